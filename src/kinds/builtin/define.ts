@@ -1,0 +1,22 @@
+import { freeze } from '../../support/json.js';
+import type { KindInfo } from '../kind.js';
+
+type Describe<T> = <Name extends string, Blank = {}>(
+  apiVersion: string,
+  kind: Name,
+  plural: string,
+  options?: { blank?: Blank; maxNameLength?: number },
+) => KindInfo<T, Blank, Name>;
+
+// Curried, because the type of the objects is given and the rest is inferred.
+function inScope(namespaced: boolean): <T>() => Describe<T> {
+  return () => (apiVersion, kind, plural, options) =>
+    freeze({ apiVersion, kind, plural, namespaced, builtin: true, blank: {} as never, ...options });
+}
+
+export const namespaced = inScope(true);
+export const clusterScoped = inScope(false);
+
+// Blanks stay small: whoever assigns a parent whole has to spell out everything that is seeded below it.
+export const podSpec = { containers: [], volumes: [] };
+export const template = { metadata: { labels: {}, annotations: {} }, spec: podSpec };

@@ -1,0 +1,77 @@
+import { timestamp } from '../support/clock.js';
+import { truncateBytes } from '../support/text.js';
+
+/** An entry of `status.conditions`, in the standard form. */
+export interface Condition {
+  type: string;
+  status: 'True' | 'False' | 'Unknown';
+  /** One word in CamelCase. */
+  reason: string;
+  message: string;
+  lastTransitionTime: string;
+  observedGeneration?: number | undefined;
+}
+
+/** What `setCondition` is told. */
+export interface ConditionUpdate {
+  readonly type: string;
+  readonly status: boolean | Condition['status'];
+  /** One word in CamelCase. */
+  readonly reason: string;
+  readonly message?: string | undefined;
+  readonly observedGeneration?: number | undefined;
+}
+
+/** The least that the conditions of all kinds have in common. */
+export interface AnyCondition {
+  readonly type?: string | undefined;
+  readonly status?: string | undefined;
+  readonly lastTransitionTime?: string | null | undefined;
+}
+
+const longestMessageBytes = 32_768;
+
+/** The condition of a type, if the list has one. */
+export function findCondition<C extends AnyCondition>(
+  conditions: readonly C[] | undefined,
+  type: string,
+): C | undefined {
+  return conditions?.find((condition) => condition.type === type);
+}
+
+/** Whether the condition of a type is there and `True`. */
+export function isConditionTrue(conditions: readonly AnyCondition[] | undefined, type: string): boolean {
+  return findCondition(conditions, type)?.status === 'True';
+}
+
+/**
+ * Adds or replaces a condition in a draft of a status. The others keep their place.
+ * `lastTransitionTime` moves only when the condition's status changes, so setting the same again causes no write.
+ */
+export function setCondition(
+  status: { conditions?: AnyCondition[] | undefined },
+  update: ConditionUpdate,
+  nowMs: number,
+): void {
+  const { type, reason, message = '', observedGeneration } = update;
+  const value = typeof update.status === 'string' ? update.status : update.status ? 'True' : 'False';
+  const conditions = status.conditions ?? [];
+  const previous = findCondition(conditions, type);
+  const since = previous?.status === value ? previous.lastTransitionTime : undefined;
+  const next: Condition = {
+    type,
+    status: value,
+    reason,
+    message: truncateBytes(message, longestMessageBytes),
+    lastTransitionTime: since ?? timestamp(nowMs),
+    ...(observedGeneration !== undefined && { observedGeneration }),
+  };
+  // A new list, since the old one may be frozen.
+  status.conditions = previous ? conditions.with(conditions.indexOf(previous), next) : [...conditions, next];
+}
+
+/** Removes a condition from a draft of a status, if it is there. */
+export function removeCondition(status: { conditions?: AnyCondition[] | undefined }, type: string): void {
+  if (!findCondition(status.conditions, type)) return;
+  status.conditions = status.conditions?.filter((condition) => condition.type !== type);
+}
