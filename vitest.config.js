@@ -1,14 +1,39 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
-const source = (path) => fileURLToPath(new URL(`src/${path}`, import.meta.url));
+const local = (path) => fileURLToPath(new URL(path, import.meta.url));
+
+const project = (name, folders, options) => ({
+  extends: true,
+  test: { name, include: folders.map((folder) => `test/${folder}/**/*.test.ts`), ...options },
+});
+
+// Vitest runs a project's global setup only when one of its tests is selected.
+const withCluster = { globalSetup: ['test/support/global-setup.ts'], testTimeout: 180_000, hookTimeout: 240_000 };
+
+// The corpus is not in the repository, so its tests run only on request:
+// `vitest run --project corpus`, or `vitest run test/corpus/FILE`.
+const corpusRequested = process.argv.some((argument) => /^(--project=)?corpus$|(^|\/)test\/corpus\b/.test(argument));
 
 export default defineConfig({
   resolve: {
     alias: [
-      { find: /^kube-syncer$/, replacement: source('index.ts') },
-      { find: /^kube-syncer\/testing$/, replacement: source('testing/index.ts') },
+      { find: /^kube-syncer$/, replacement: local('src/index.ts') },
+      { find: /^kube-syncer\/testing$/, replacement: local('src/testing/index.ts') },
     ],
   },
-  test: { include: ['test/**/*.test.ts'] },
+  test: {
+    maxWorkers: 2,
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    teardownTimeout: 60_000,
+    // No test may fall back on the developer's own cluster, or on the one that it runs in.
+    env: { KUBECONFIG: local('test/no-such-kubeconfig'), KUBERNETES_SERVICE_HOST: '', KUBERNETES_SERVICE_PORT: '' },
+    projects: [
+      project('unit', ['unit', 'types']),
+      project('integration', ['integration'], withCluster),
+      project('faults', ['faults'], withCluster),
+      ...(corpusRequested ? [project('corpus', ['corpus'], { ...withCluster, testTimeout: 600_000 })] : []),
+    ],
+  },
 });

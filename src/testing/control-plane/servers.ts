@@ -1,0 +1,152 @@
+import { generateKeyPairSync, randomBytes, randomInt } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { sleep, systemClock } from '../../support/clock.js';
+import { ConfigError } from '../../support/errors.js';
+import { formatKubeConfig } from './kubeconfig.js';
+import { send, type Login } from './request.js';
+import { lastLines, type Supervised, type Supervisor } from './supervisor.js';
+import { adminName, auditLogName, auditPolicy, tokenFile } from './users.js';
+
+const host = '127.0.0.1';
+const startTimeoutMs = 180_000;
+
+// Those that do something useful without nodes.
+const controllers = [
+  ...['garbagecollector', 'namespace', 'serviceaccount', 'statefulset', 'deployment', 'replicaset'],
+  ...['disruption', 'pvc-protection', 'pv-protection'],
+];
+
+/** Another process took a port between our choosing and a server's binding it. */
+export class PortTakenError extends ConfigError {}
+
+// Below the range that outgoing connections draw from, so that a stopped API server finds its port free again.
+async function freePort(): Promise<number> {
+  const port = randomInt(15_000, 32_000);
+  const probe = createServer();
+  const failure = await new Promise<NodeJS.ErrnoException | void>((resolve) => {
+    probe.on('error', resolve).listen(port, host, () => probe.close(() => resolve()));
+  });
+  if (failure && failure.code !== 'EADDRINUSE') throw failure;
+  return failure ? freePort() : port;
+}
+
+/** Starts the programs of one control plane, and waits until each is ready. */
+export class Servers {
+  readonly kubeConfig: string;
+  readonly #token = randomBytes(24).toString('hex');
+  #etcdUrl = '';
+  #apiPort = 0;
+
+  constructor(
+    private readonly supervisor: Supervisor,
+    private readonly admissionPlugins: readonly string[],
+  ) {
+    this.kubeConfig = join(supervisor.folder, 'admin.kubeconfig');
+  }
+
+  /** Available once the API server has made its certificate. */
+  get admin(): Login {
+    const ca = readFileSync(join(this.supervisor.folder, 'certs', 'apiserver.crt'), 'utf8');
+    return { server: `https://${host}:${this.#apiPort}`, ca, token: this.#token };
+  }
+
+  async startEtcd(binary: string, signal?: AbortSignal): Promise<void> {
+    const probe = await this.supervisor.run('etcd-probe', binary, ['--unsafe-no-fsync', '--version']).exited;
+    const peerUrl = `http://${host}:${await freePort()}`;
+    this.#etcdUrl = `http://${host}:${await freePort()}`;
+    const etcd = this.supervisor.run('etcd', binary, [
+      '--data-dir=etcd',
+      `--listen-client-urls=${this.#etcdUrl}`,
+      `--advertise-client-urls=${this.#etcdUrl}`,
+      `--listen-peer-urls=${peerUrl}`,
+      `--initial-advertise-peer-urls=${peerUrl}`,
+      `--initial-cluster=default=${peerUrl}`,
+      ...(probe.failure ? [] : ['--unsafe-no-fsync']),
+    ]);
+    // Its own word, since an answer on the port might come from someone else's etcd.
+    await untilReady(etcd, async () => (await etcd.output()).includes('ready to serve client requests'), signal);
+  }
+
+  /** The first start picks the port and the keys. Later ones keep them. */
+  async startApiServer(binary: string, signal?: AbortSignal): Promise<Supervised> {
+    if (this.#apiPort === 0) await this.#configureApiServer();
+    const apiServer = this.supervisor.run('kube-apiserver', binary, [
+      `--etcd-servers=${this.#etcdUrl}`,
+      `--bind-address=${host}`,
+      `--advertise-address=${host}`,
+      `--secure-port=${this.#apiPort}`,
+      '--endpoint-reconciler-type=none',
+      '--cert-dir=certs',
+      '--token-auth-file=tokens.csv',
+      '--authorization-mode=RBAC',
+      '--allow-privileged=true',
+      '--service-account-key-file=signing.key',
+      '--service-account-signing-key-file=signing.key',
+      '--service-account-issuer=https://kubernetes.default.svc',
+      '--service-cluster-ip-range=10.96.0.0/16',
+      `--enable-admission-plugins=${this.admissionPlugins.join(',')}`,
+      // It refuses every Pod until a controller has made the namespace's default ServiceAccount.
+      ...(this.admissionPlugins.includes('ServiceAccount') ? [] : ['--disable-admission-plugins=ServiceAccount']),
+      '--audit-policy-file=audit-policy.json',
+      `--audit-log-path=${auditLogName}`,
+      '--audit-log-maxsize=1000000',
+    ]);
+    const isReady = async (): Promise<boolean> =>
+      (await this.#serves('/readyz')) && this.#serves('/api/v1/namespaces/default');
+    await untilReady(apiServer, isReady, signal);
+    return apiServer;
+  }
+
+  writeKubeConfig(): void {
+    writeFileSync(this.kubeConfig, formatKubeConfig({ ...this.admin, username: adminName }), { mode: 0o600 });
+  }
+
+  async startControllerManager(binary: string, signal?: AbortSignal): Promise<void> {
+    const manager = this.supervisor.run('kube-controller-manager', binary, [
+      `--kubeconfig=${this.kubeConfig}`,
+      `--controllers=${controllers.join(',')}`,
+      '--leader-elect=false',
+      '--secure-port=0',
+      '--kube-api-qps=500',
+      '--kube-api-burst=500',
+    ]);
+    await untilReady(manager, () => this.#serves('/api/v1/namespaces/default/serviceaccounts/default'), signal);
+  }
+
+  async #configureApiServer(): Promise<void> {
+    this.#apiPort = await freePort();
+    const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+    const files = {
+      'signing.key': privateKey.export({ type: 'sec1', format: 'pem' }),
+      'tokens.csv': tokenFile(this.#token),
+      'audit-policy.json': JSON.stringify(auditPolicy),
+      [auditLogName]: '',
+    };
+    for (const [name, content] of Object.entries(files)) writeFileSync(join(this.supervisor.folder, name), content);
+  }
+
+  async #serves(path: string): Promise<boolean> {
+    return (await send(this.admin, 'GET', path)).code === 200;
+  }
+}
+
+async function untilReady(program: Supervised, isReady: () => Promise<boolean>, signal?: AbortSignal): Promise<void> {
+  const deadline = systemClock.now() + startTimeoutMs;
+  const ended = program.exited.then(({ failure }) => `ended while starting (${failure ?? 'exit code 0'})`);
+  for (;;) {
+    signal?.throwIfAborted();
+    const state = await Promise.race([ended, isReady().catch(() => false)]);
+    if (state === true) return;
+    if (state === false && systemClock.now() < deadline) {
+      await sleep(systemClock, 100, signal);
+      continue;
+    }
+    await program.kill();
+    const output = await program.output();
+    const Failure = output.includes('address already in use') ? PortTakenError : ConfigError;
+    const what = state || `was not ready after ${startTimeoutMs / 1000} s`;
+    throw new Failure(`${program.name} ${what}:\n${lastLines(output)}`);
+  }
+}
