@@ -1,0 +1,154 @@
+import type { Clock } from '../../support/clock.js';
+import { isApiError } from '../../support/errors.js';
+import { equal } from '../../support/json.js';
+import type { LeaseApi, LeaseSpec, StoredLease } from './lease-api.js';
+import { Tenure } from './tenure.js';
+import { Stopwatch, type LeaseTiming } from './timing.js';
+
+/** What all the locks of one replica share. */
+export interface LockContext {
+  readonly api: LeaseApi;
+  readonly clock: Clock;
+  readonly timing: LeaseTiming;
+}
+
+const attemptsOnConflict = 3;
+
+/** One Lease as this replica sees it. Another holder's times are never trusted: only how long the record stood still. */
+export class LeaseLock {
+  /** Written with every claim. */
+  labels: Record<string, string> = {};
+  #record: StoredLease | undefined;
+  // Outlives a deleted record, whose holder may still be at work.
+  #spec: LeaseSpec = {};
+  #sinceChange: Stopwatch;
+  #tenure: Tenure | undefined;
+
+  /** `shared` says that other replicas hold the Lease under the same identity. */
+  constructor(
+    private readonly context: LockContext,
+    readonly name: string,
+    private readonly identity: string,
+    private readonly shared = false,
+  ) {
+    this.#sinceChange = new Stopwatch(context.clock);
+  }
+
+  get record(): StoredLease | undefined {
+    return this.#record;
+  }
+
+  get holder(): string {
+    return this.#spec.holderIdentity ?? '';
+  }
+
+  /** Our hold on the Lease, while it provably lasts. */
+  get tenure(): Tenure | undefined {
+    return this.#tenure?.holds() ? this.#tenure : undefined;
+  }
+
+  /** How long another's hold lasts if the record does not change. Zero when the Lease can be claimed. */
+  get blockedForMs(): number {
+    if (this.holder === '' || this.holder === this.identity) return 0;
+    return Math.max(0, (this.#spec.leaseDurationSeconds ?? 0) * 1000 - this.#sinceChange.atLeastMs);
+  }
+
+  /** Rounds come twice per retry period, so this is true on every second one. */
+  get isDue(): boolean {
+    return (this.tenure?.sinceRenewalMs ?? Infinity) >= this.context.timing.retryPeriodMs * 0.75;
+  }
+
+  observe(record: StoredLease | undefined): void {
+    if (!equal(record?.spec, this.#record?.spec)) this.#sinceChange = new Stopwatch(this.context.clock);
+    this.#record = record;
+    if (record) this.#spec = record.spec ?? {};
+    if (!record) this.abandon('it was deleted');
+    else if (this.holder !== this.identity) this.abandon(`its holder is now ${JSON.stringify(this.holder)}`);
+  }
+
+  async read(): Promise<void> {
+    this.observe(await this.context.api.get(this.name));
+  }
+
+  /** Acquires or renews the Lease, unless another holds it. */
+  claim(): Promise<void> {
+    return this.#writeWhile(
+      () => this.blockedForMs === 0,
+      () => this.#writeClaim(),
+    );
+  }
+
+  /** Extends our tenure if that is due. Never begins a new one after the Lease was seen lost. */
+  renew(): Promise<void> {
+    return this.#writeWhile(
+      () => this.tenure !== undefined && this.isDue,
+      () => this.#writeClaim(),
+    );
+  }
+
+  /** Empties the holder if that is us. `mayRelease` is asked anew for each version of the record. */
+  release(mayRelease: () => boolean | Promise<boolean> = () => true): Promise<void> {
+    this.abandon('it was released');
+    return this.#writeWhile(
+      async () => this.#record !== undefined && this.holder === this.identity && (await mayRelease()),
+      () => {
+        const now = microTime(this.context.clock.now());
+        return this.#write({ holderIdentity: '', leaseDurationSeconds: 1, acquireTime: now, renewTime: now });
+      },
+    );
+  }
+
+  /** Deletes the Lease unless it has changed since it was last seen. */
+  async remove(): Promise<void> {
+    this.abandon('it was deleted');
+    if (this.#record) await this.context.api.delete(this.#record.metadata);
+  }
+
+  /** Ends our tenure without a request. */
+  abandon(why: string): void {
+    this.#tenure?.end(why);
+  }
+
+  async #writeWhile(wanted: () => boolean | Promise<boolean>, write: () => Promise<void>): Promise<void> {
+    for (let attempt = 0; attempt < attemptsOnConflict && (await wanted()); attempt++) {
+      try {
+        return await write();
+      } catch (error) {
+        if (!isApiError(error, 409)) throw error;
+        await this.read();
+      }
+    }
+  }
+
+  async #writeClaim(): Promise<void> {
+    const { api, clock, timing } = this.context;
+    const sinceSent = new Stopwatch(clock);
+    const before = this.#spec;
+    const isRenewal = this.holder === this.identity;
+    // The server drops a write that changes nothing, and nobody would see that renewal.
+    const now = microTime(clock.now() + (microTime(clock.now()) === before.renewTime ? 1 : 0));
+    // A fellow holder with a longer timing relies on the duration that it wrote.
+    const promisedSeconds = this.shared && isRenewal ? (before.leaseDurationSeconds ?? 0) : 0;
+    await this.#write({
+      holderIdentity: this.identity,
+      leaseDurationSeconds: Math.max(promisedSeconds, Math.ceil(timing.leaseDurationMs / 1000)),
+      acquireTime: isRenewal ? (before.acquireTime ?? now) : now,
+      renewTime: now,
+      leaseTransitions: (before.leaseTransitions ?? 0) + (this.#record && !isRenewal ? 1 : 0),
+    });
+    const tenure = this.tenure;
+    if (tenure) tenure.extend(sinceSent);
+    else this.#tenure = new Tenure(api.describe(this.name), clock, timing.renewDeadlineMs, sinceSent);
+  }
+
+  async #write(changes: LeaseSpec): Promise<void> {
+    const labels = { ...this.#record?.metadata.labels, ...this.labels };
+    const metadata = { ...this.#record?.metadata, name: this.name, labels };
+    this.observe(await this.context.api.save(metadata, { ...this.#record?.spec, ...changes }));
+  }
+}
+
+/** The server insists on six digits. */
+function microTime(epochMs: number): string {
+  return new Date(epochMs).toISOString().replace('Z', '000Z');
+}

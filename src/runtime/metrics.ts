@@ -1,0 +1,170 @@
+import { createRequire } from 'node:module';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type * as Prometheus from 'prom-client';
+import type { QueueObserver } from '../queue/work-queue.js';
+
+const results = ['success', 'error', 'requeue', 'requeue_after'] as const;
+
+/** Records the passes of one controller. */
+export interface ControllerMetrics {
+  started(): void;
+  finished(result: (typeof results)[number], seconds: number, flags?: { terminal?: boolean; timedOut?: boolean }): void;
+  syncer(key: string, result: string): void;
+  fight(key: string): void;
+}
+
+type QueueState = () => { depth: number; activeSeconds: number[] };
+
+/** The operator's metrics, under controller-runtime's and client-go's names where they mean the same. */
+export interface Metrics {
+  /** `queue` is read at each scrape. A later call for the same controller replaces it. */
+  queue(controller: string, queue: QueueState): QueueObserver;
+  controller(name: string, workers: number): ControllerMetrics;
+  /** `code` is `undefined` when no answer came. */
+  request(request: { method: string; host: string; code: number | undefined; seconds: number }): void;
+  leading(leaseName: string, held: boolean): void;
+  render(): Promise<{ contentType: string; body: string }>;
+  close(): void;
+}
+
+const ignore = (): void => undefined;
+
+/** Records nothing. */
+export const noMetrics: Metrics = {
+  queue: () => ({ added: ignore, retried: ignore, started: ignore, finished: ignore }),
+  controller: () => ({ started: ignore, finished: ignore, syncer: ignore, fight: ignore }),
+  request: ignore,
+  leading: ignore,
+  render: () => Promise.resolve({ contentType: 'text/plain', body: '' }),
+  close: ignore,
+};
+
+// Dashboards and alerts name bucket bounds, so these are the bounds of the Go metrics.
+const queueBuckets = [1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.1, 1, 10, 100, 1000];
+const requestBuckets = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60];
+const passBuckets = [
+  0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.25, 1.5, 1.75, 2,
+  2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9, 10, 15, 20, 25, 30, 40, 50, 60,
+];
+
+/** Makes metrics that all have the same labels. */
+interface Family {
+  counter(name: string, help: string): Prometheus.Counter;
+  gauge(name: string, help: string, collect?: (this: Prometheus.Gauge) => void | Promise<void>): Prometheus.Gauge;
+  histogram(name: string, help: string, buckets: number[]): Prometheus.Histogram;
+}
+type Labelled = (...labelNames: string[]) => Family;
+
+/** Metrics in a registry of their own, so that several managers can share a process. */
+export async function createMetrics(): Promise<Metrics> {
+  const { Registry, Counter, Gauge, Histogram, collectDefaultMetrics } = await import('prom-client');
+  const registry = new Registry();
+  const registers = [registry];
+  const labelled: Labelled = (...labelNames) => ({
+    counter: (name, help) => new Counter({ name, help, labelNames, registers }),
+    gauge: (name, help, collect) => new Gauge({ name, help, labelNames, registers, collect }),
+    histogram: (name, help, buckets) => new Histogram({ name, help, labelNames, registers, buckets }),
+  });
+  addProcessMetrics(registry, collectDefaultMetrics.metricsList, labelled());
+  const requests = labelled('code', 'method', 'host').counter('rest_client_requests_total', 'API requests');
+  const latency = labelled('verb', 'host').histogram(
+    'rest_client_request_duration_seconds',
+    'Duration of API requests',
+    requestBuckets,
+  );
+  const leader = labelled('name').gauge('leader_election_master_status', '1 while this replica holds the Lease');
+  return {
+    queue: queueMetrics(labelled('name', 'controller')),
+    controller: controllerMetrics(labelled),
+    request({ method, host, code, seconds }) {
+      requests.inc({ code: code ?? '<error>', method, host });
+      latency.observe({ verb: method, host }, seconds);
+    },
+    leading: (name, held) => leader.set({ name }, held ? 1 : 0),
+    render: async () => ({ contentType: registry.contentType, body: await registry.metrics() }),
+    close: () => registry.clear(),
+  };
+}
+
+/** prom-client's defaults, except the two that start a timer and an observer which nothing can stop. */
+function addProcessMetrics(registry: Prometheus.Registry, collectors: string[], family: Family): void {
+  const load = createRequire(import.meta.url);
+  for (const name of collectors.filter((name) => name !== 'eventLoopLag' && name !== 'gc')) {
+    (load(`prom-client/lib/metrics/${name}.js`) as (registry: Prometheus.Registry, config: object) => void)(
+      registry,
+      {},
+    );
+  }
+  family.gauge('nodejs_eventloop_lag_seconds', 'Lag of the event loop', async function () {
+    const startedAt = performance.now();
+    await nextTurn();
+    this.set((performance.now() - startedAt) / 1000);
+  });
+}
+
+function queueMetrics(family: Family): Metrics['queue'] {
+  const queues = new Map<string, QueueState>();
+  const sample = (name: string, help: string, measure: (state: ReturnType<QueueState>) => number): void => {
+    family.gauge(name, help, function () {
+      for (const [controller, state] of queues) this.set({ name: controller, controller }, measure(state()));
+    });
+  };
+  sample('workqueue_depth', 'Keys that wait for a worker', ({ depth }) => depth);
+  sample('workqueue_unfinished_work_seconds', 'Summed age of the running passes', ({ activeSeconds }) =>
+    activeSeconds.reduce((sum, seconds) => sum + seconds, 0),
+  );
+  sample('workqueue_longest_running_processor_seconds', 'Age of the oldest running pass', ({ activeSeconds }) =>
+    Math.max(0, ...activeSeconds),
+  );
+  const adds = family.counter('workqueue_adds_total', 'Keys queued');
+  const retries = family.counter('workqueue_retries_total', 'Keys queued again after a failure');
+  const waits = family.histogram('workqueue_queue_duration_seconds', 'Time that a key waited', queueBuckets);
+  const work = family.histogram('workqueue_work_duration_seconds', 'Time that a key was worked on', queueBuckets);
+  return (controller, state) => {
+    const labels = { name: controller, controller };
+    queues.set(controller, state);
+    for (const counter of [adds, retries]) counter.inc(labels, 0);
+    return {
+      added: () => adds.inc(labels),
+      retried: () => retries.inc(labels),
+      started: (seconds) => waits.observe(labels, seconds),
+      finished: (seconds) => work.observe(labels, seconds),
+    };
+  };
+}
+
+function controllerMetrics(labelled: Labelled): Metrics['controller'] {
+  const family = labelled('controller');
+  const passes = labelled('controller', 'result').counter('controller_runtime_reconcile_total', 'Passes');
+  const errors = family.counter('controller_runtime_reconcile_errors_total', 'Failed passes');
+  const terminal = family.counter(
+    'controller_runtime_terminal_reconcile_errors_total',
+    'Failures that are not retried',
+  );
+  const timeouts = family.counter('controller_runtime_reconcile_timeouts_total', 'Passes that ran out of time');
+  const time = family.histogram('controller_runtime_reconcile_time_seconds', 'Duration of passes', passBuckets);
+  const allowed = family.gauge('controller_runtime_max_concurrent_reconciles', 'Workers');
+  const active = family.gauge('controller_runtime_active_workers', 'Workers in a pass');
+  const syncers = labelled('controller', 'syncer', 'result').counter('kube_syncer_syncer_results_total', 'Syncer runs');
+  const fights = labelled('controller', 'syncer').counter('kube_syncer_fights_total', 'Fields rewritten over and over');
+  return (controller, workers) => {
+    const labels = { controller };
+    allowed.set(labels, workers);
+    // A series must exist at zero, or `rate()` misses its first step.
+    for (const metric of [errors, terminal, timeouts, active]) metric.inc(labels, 0);
+    for (const result of results) passes.inc({ controller, result }, 0);
+    return {
+      started: () => active.inc(labels),
+      finished(result, seconds, flags) {
+        active.dec(labels);
+        passes.inc({ controller, result });
+        time.observe(labels, seconds);
+        if (result === 'error') errors.inc(labels);
+        if (flags?.terminal) terminal.inc(labels);
+        if (flags?.timedOut) timeouts.inc(labels);
+      },
+      syncer: (syncer, result) => syncers.inc({ controller, syncer, result }),
+      fight: (syncer) => fights.inc({ controller, syncer }),
+    };
+  };
+}
