@@ -1,0 +1,254 @@
+import { describeObject, type KindRef, type ObjectKey, type Resource } from '../kinds/kind.js';
+import type { KubeObject, StoredObject } from '../kinds/wire.js';
+import { systemClock } from '../support/clock.js';
+import { ConfigError, isApiError, ValidationError } from '../support/errors.js';
+import { getOwn, isObject, valueAt, type JsonObject } from '../support/json.js';
+import { silentLogger } from '../support/logger.js';
+import { Connections } from './connections.js';
+import { Discovery, type ServedResource } from './discovery.js';
+import { findTarget, type Target } from './kubeconfig.js';
+import { LineSplitter } from './line-splitter.js';
+import { asObject, lingers, unreadable } from './objects.js';
+import type { ClientOptions, ListQuery, RequestOptions, WriteOptions } from './options.js';
+import { parseJson } from './parse-json.js';
+import { collectionPath, groupVersionPath, listPath, objectPath, queryString } from './paths.js';
+import { refusal } from './refusal.js';
+import { Transport, type Request } from './transport.js';
+import { unlessAborted, Waits } from './waits.js';
+import { Warnings } from './warnings.js';
+
+export type { KubeConfigLike, KubeConfigSource } from './kubeconfig.js';
+export type { ClientOptions, ListQuery, RequestOptions, WriteOptions } from './options.js';
+
+const pageSize = '500';
+const mostListRestarts = 3;
+// The server ends a watch after `timeoutSeconds`. One that is open this much longer has lost its connection.
+const watchGraceMs = 15_000;
+const eventTypes = ['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK'] as const;
+
+/** What a watch reports. A bookmark's object has nothing but a `resourceVersion`. */
+export type WatchEventType = (typeof eventTypes)[number];
+
+/** Speaks plain JSON to one API server, over pooled connections. */
+export class Client {
+  /** The API server's URL. */
+  readonly server: string;
+  readonly context: string;
+  /** The context's or the pod's namespace, else `default`. */
+  readonly namespace: string;
+  readonly #waits: Waits;
+  readonly #connections: Connections;
+  readonly #transport: Transport;
+  readonly #warnings: Warnings;
+  readonly #discovery = new Discovery();
+  readonly #writeQuery: string;
+
+  /** Reads the configuration. It sends no request. */
+  static async connect(options: ClientOptions): Promise<Client> {
+    return new Client(await findTarget(options.kubeConfig, options.context), options);
+  }
+
+  private constructor(target: Target, options: ClientOptions) {
+    const { fieldManager, onRequest, clock = systemClock, logger = silentLogger } = options;
+    const { requestTimeoutMs: timeoutMs = 30_000 } = options;
+    if (!(timeoutMs > 0)) throw new ConfigError(`requestTimeoutMs must be above 0, not ${timeoutMs}`);
+    const userAgent = `${encodeURIComponent(fieldManager)} (kube-syncer)`;
+    this.#waits = new Waits(clock);
+    this.#connections = new Connections(target, clock, logger, this.#waits);
+    this.#transport = new Transport(this.#connections, this.#waits, { clock, timeoutMs, userAgent, onRequest });
+    this.#warnings = new Warnings(logger);
+    this.#writeQuery = queryString({ fieldManager });
+    this.server = this.#connections.server;
+    this.context = target.context;
+    this.namespace = target.namespace;
+  }
+
+  /** Finds a kind's plural, scope and status subresource. Hits are cached; a miss throws `KindNotServed`. */
+  async resolve(kind: KindRef, { signal, retry }: RequestOptions = {}): Promise<ServedResource> {
+    const cached = this.#discovery.cached(kind);
+    if (cached) return cached;
+    this.#waits.throwIfEnded(signal);
+    const request = { method: 'GET', path: groupVersionPath(kind), action: `discover ${kind.apiVersion}` } as const;
+    // Callers share the request, so it follows no one's signal or fence, and a 404 names no one's kind.
+    const fetchList = (): Promise<unknown> =>
+      this.#json(kind, request, { retry }).catch((error: unknown) => {
+        if (!isApiError(error, 404)) throw error;
+      });
+    return unlessAborted(this.#discovery.lookUp(kind, fetchList), signal, this.#waits);
+  }
+
+  /** Gives `undefined` for a missing object. A missing kind throws `KindNotServed`. */
+  async get(resource: Resource, key: ObjectKey, options: RequestOptions = {}): Promise<StoredObject | undefined> {
+    const [path, action] = [objectPath(resource, key), actionOn('get', resource, key)];
+    try {
+      return asObject(resource, action, await this.#json(resource, { method: 'GET', path, action }, options));
+    } catch (error) {
+      if (isApiError(error, 404) && error.reason !== 'KindNotServed') return undefined;
+      throw error;
+    }
+  }
+
+  /** Lists in pages. `transform` runs on each page as it arrives, so what it drops is never all in memory. */
+  async list(
+    resource: Resource,
+    query: ListQuery,
+    options: RequestOptions & { transform?: (object: StoredObject) => StoredObject } = {},
+  ): Promise<{ items: StoredObject[]; resourceVersion: string }> {
+    const [collection, action] = [listPath(resource, query.namespace), actionOnAll('list', resource, query)];
+    const accept = acceptFor(query, 'PartialObjectMetadataList');
+    let items: StoredObject[] = [];
+    let token: string | undefined;
+    for (let restarts = 0; ;) {
+      const path = collection + queryString({ labelSelector: query.labelSelector, limit: pageSize, continue: token });
+      let page: JsonObject;
+      try {
+        page = await this.#json(resource, { method: 'GET', path, action, accept }, options);
+      } catch (error) {
+        if (!token || !isApiError(error, 410) || ++restarts > mostListRestarts) throw error;
+        [items, token] = [[], undefined];
+        continue;
+      }
+      const resourceVersion = valueAt(page, ['metadata', 'resourceVersion']);
+      // Anything else must not pass for an empty list.
+      if (typeof resourceVersion !== 'string' || !(Array.isArray(page.items) || page.items === null)) {
+        throw unreadable(action);
+      }
+      for (const item of page.items ?? []) {
+        const object = asObject(resource, action, item);
+        items.push(options.transform ? options.transform(object) : object);
+      }
+      token = valueAt(page, ['metadata', 'continue']) as string | undefined;
+      if (!token) return { items, resourceVersion };
+    }
+  }
+
+  /** A missing namespace throws `NamespaceNotFound`. */
+  async create(resource: Resource, object: KubeObject, options: WriteOptions = {}): Promise<StoredObject> {
+    const path = collectionPath(resource, object.metadata.namespace);
+    const action = actionOn('create', resource, object.metadata);
+    return this.#write(resource, { method: 'POST', path, action, body: object }, options);
+  }
+
+  /** Sends a JSON Patch. It can be sent twice, so it should lock the `resourceVersion`. */
+  async patch(
+    resource: Resource,
+    key: ObjectKey,
+    operations: readonly object[],
+    options: WriteOptions = {},
+  ): Promise<StoredObject> {
+    const [path, action] = [objectPath(resource, key, options.subresource), actionOn('patch', resource, key)];
+    return this.#write(resource, { method: 'PATCH', path, action, body: operations }, options);
+  }
+
+  /** Replaces an object whole, locked on its `resourceVersion`. */
+  async replace(resource: Resource, object: KubeObject, options: WriteOptions = {}): Promise<StoredObject> {
+    const path = objectPath(resource, object.metadata, options.subresource);
+    const action = actionOn('update', resource, object.metadata);
+    return this.#write(resource, { method: 'PUT', path, action, body: object }, options);
+  }
+
+  /** Deletes an object, and its dependents in the background. Returns it only if it lingers. 404 and 409 throw. */
+  async delete(
+    resource: Resource,
+    key: ObjectKey,
+    { uid, resourceVersion }: { uid: string; resourceVersion?: string },
+    options: WriteOptions = {},
+  ): Promise<StoredObject | undefined> {
+    const [path, action] = [objectPath(resource, key), actionOn('delete', resource, key)];
+    if (!uid) throw new ValidationError(`The request to ${action}`, [{ path: ['uid'], message: 'is required' }]);
+    // A delete that has a body ignores its query, so dryRun goes here.
+    const dryRun = options.dryRun ? ['All'] : undefined;
+    const body = { propagationPolicy: 'Background', preconditions: { uid, resourceVersion }, dryRun };
+    const answer = await this.#json(resource, { method: 'DELETE', path, action, body }, options);
+    return lingers(resource, answer) ? asObject(resource, action, answer) : undefined;
+  }
+
+  /** Resolves on a clean end or an abort. An error in the stream throws, and so does a silent connection. */
+  async watch(
+    resource: Resource,
+    query: ListQuery & { resourceVersion: string; timeoutSeconds: number },
+    onEvent: (type: WatchEventType, object: StoredObject) => void,
+    signal: AbortSignal,
+    onOpen: () => void = () => undefined,
+  ): Promise<void> {
+    const { labelSelector, resourceVersion, timeoutSeconds } = query;
+    const parameters = { labelSelector, resourceVersion, timeoutSeconds: String(timeoutSeconds) };
+    const path =
+      listPath(resource, query.namespace) + queryString({ watch: 'true', allowWatchBookmarks: 'true', ...parameters });
+    const action = actionOnAll('watch', resource, query);
+    let ended = false;
+    const lines = new LineSplitter((line) => {
+      if (ended || signal.aborted) return;
+      const event = parseJson(line);
+      const [named, object] = [getOwn(event, 'type'), getOwn(event, 'object')];
+      const type = eventTypes.find((known) => known === named);
+      if (type) return onEvent(type, asObject(resource, action, object));
+      throw named === 'ERROR'
+        ? refusal(resource, action, Number(getOwn(object, 'code')) || 500, object)
+        : unreadable(action);
+    });
+    const onData = (chunk: Buffer): void => {
+      try {
+        lines.push(chunk);
+      } catch (error) {
+        // An event after a lost one would move the caller's version past the gap.
+        ended = true;
+        throw error;
+      }
+    };
+    const stream = { deadlineMs: timeoutSeconds * 1000 + watchGraceMs, onOpen, onData };
+    try {
+      const accept = acceptFor(query, 'PartialObjectMetadata');
+      await this.#send(resource, { method: 'GET', path, action, accept, stream }, { signal });
+      if (lines.midLine) throw unreadable(action);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    } finally {
+      ended = true;
+    }
+  }
+
+  /** Ends every request and closes every connection. */
+  close(): void {
+    this.#waits.close();
+    this.#connections.close();
+  }
+
+  async #write(resource: Resource, request: Request, options: WriteOptions): Promise<StoredObject> {
+    const strictness = options.strict === false ? '' : '&fieldValidation=Strict';
+    const path = request.path + this.#writeQuery + strictness + (options.dryRun ? '&dryRun=All' : '');
+    return asObject(resource, request.action, await this.#json(resource, { ...request, path }, options));
+  }
+
+  async #json(kind: KindRef, request: Request, options: RequestOptions): Promise<JsonObject> {
+    const body = parseJson(await this.#send(kind, request, options));
+    if (!isObject(body)) throw unreadable(request.action);
+    return body;
+  }
+
+  async #send(kind: KindRef, request: Request, options: RequestOptions): Promise<string> {
+    const { code, headers, text } = await this.#transport.send(request, options);
+    if (headers.warning) this.#warnings.report(kind, request.action, headers.warning);
+    if (code >= 200 && code < 300) return text;
+    const error = refusal(kind, request.action, code, parseJson(text));
+    if (error.reason === 'KindNotServed') this.#discovery.forget(kind);
+    throw error;
+  }
+}
+
+function actionOn(verb: string, resource: Resource, key: ObjectKey): string {
+  return printable(`${verb} ${describeObject(resource, resource.namespaced ? key : { name: key.name })}`);
+}
+
+function actionOnAll(verb: string, { plural, namespaced }: Resource, { namespace }: ListQuery): string {
+  return printable(namespaced && namespace ? `${verb} ${plural} in ${namespace}` : `${verb} ${plural}`);
+}
+
+// A tenant's name must not be able to forge a log line.
+function printable(text: string): string {
+  return text.slice(0, 400).replace(/[^\x20-\x7e]/g, '?');
+}
+
+function acceptFor({ metadataOnly }: ListQuery, as: string): string | undefined {
+  return metadataOnly ? `application/json;as=${as};g=meta.k8s.io;v=v1,application/json` : undefined;
+}

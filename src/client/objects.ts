@@ -1,0 +1,23 @@
+import type { Resource } from '../kinds/kind.js';
+import type { StoredObject } from '../kinds/wire.js';
+import { ConnectionError } from '../support/errors.js';
+import { getOwn, isObject, valueAt } from '../support/json.js';
+
+export function unreadable(action: string): ConnectionError {
+  return new ConnectionError(`Cannot ${action}: the answer is not what a Kubernetes API server sends`);
+}
+
+/** Gives every object one shape. Listed built-in objects lack their kind, and metadata-only ones have another. */
+export function asObject({ apiVersion, kind }: Resource, action: string, body: unknown): StoredObject {
+  if (!isObject(body) || !isObject(body.metadata)) throw unreadable(action);
+  if (body.kind === kind && body.apiVersion === apiVersion) return body as StoredObject;
+  return Object.assign({ apiVersion, kind, ...body }, { apiVersion, kind }) as StoredObject;
+}
+
+/** Whether the answer to a delete is an object that is still there. Some kinds answer with one that has gone. */
+export function lingers({ apiVersion, kind }: Resource, body: unknown): boolean {
+  const metadata = getOwn(body, 'metadata') as StoredObject['metadata'] | undefined;
+  if (!metadata?.deletionTimestamp) return false;
+  const holdsContent = apiVersion === 'v1' && kind === 'Namespace' && valueAt(body, ['spec', 'finalizers', 0]);
+  return Boolean(metadata.finalizers?.length || metadata.deletionGracePeriodSeconds || holdsContent);
+}

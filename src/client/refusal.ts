@@ -1,0 +1,43 @@
+import { STATUS_CODES } from 'node:http';
+import { isSecret, type KindRef } from '../kinds/kind.js';
+import { ApiError, type ApiCause } from '../support/errors.js';
+import { getOwn, valueAt } from '../support/json.js';
+import { isAdmissionVerdict, scrub } from './scrub.js';
+
+const mostCauses = 50;
+
+function textAt(root: unknown, ...path: string[]): string | undefined {
+  const value = valueAt(root, path);
+  return typeof value === 'string' && value !== '' ? value : undefined;
+}
+
+export function kindNotServed({ apiVersion, kind }: KindRef): ApiError {
+  const message = `The cluster does not serve the kind ${kind} in ${apiVersion}. If it is a custom kind, install its CRD`;
+  return new ApiError(message, { code: 404, reason: 'KindNotServed' });
+}
+
+/** Turns the body of a refusal into an error. A body that is no `Status` is left out: a gateway's page can echo us. */
+export function refusal(kind: KindRef, action: string, code: number, body: unknown): ApiError {
+  const status = getOwn(body, 'kind') === 'Status' ? body : undefined;
+  const said = textAt(status, 'message') ?? '';
+  const phrase = STATUS_CODES[code] ?? 'Unknown';
+  let reason = textAt(status, 'reason') ?? phrase.replaceAll(' ', '');
+  if (code === 404 && !isAdmissionVerdict(said)) {
+    // Only a missing object is named in the details.
+    if (!textAt(status, 'details', 'name') || said.startsWith('the server could not find')) return kindNotServed(kind);
+    const aboutNamespace = textAt(status, 'details', 'kind') === 'namespaces' && !textAt(status, 'details', 'group');
+    if (aboutNamespace && !(kind.kind === 'Namespace' && kind.apiVersion === 'v1')) reason = 'NamespaceNotFound';
+  }
+  const secret = isSecret(kind);
+  const freeText = secret && isAdmissionVerdict(said);
+  const listed = valueAt(status, ['details', 'causes']);
+  const causes = (Array.isArray(listed) ? listed : []).slice(0, mostCauses).map((cause): ApiCause => {
+    const texts = (freeText ? [] : ['reason', 'field', 'message']).flatMap((name) => {
+      const text = textAt(cause, name);
+      return text ? [[name, scrub(text, secret)] as const] : [];
+    });
+    return Object.fromEntries(texts);
+  });
+  if (!/^\w{1,64}$/.test(reason) || freeText) reason = phrase.replace(/\W/g, '');
+  return new ApiError(`Cannot ${action}: ${scrub(said, secret) || `${code} ${phrase}`}`, { code, reason, causes });
+}
