@@ -1,0 +1,136 @@
+import type { KindInfo } from '../kinds/kind.js';
+import type { Draft, KubeObject, Live, StoredObject } from '../kinds/wire.js';
+import type { Fault } from '../support/errors.js';
+import { isObject } from '../support/json.js';
+import { checkDeclaration, rejectFaults } from './check-declaration.js';
+import { orderSteps } from './graph.js';
+import type { StatusDraft } from './operations.js';
+import type { EventFilters, ReconcilerSpec, Use } from './reconciler.js';
+import type { EffectContext, Outputs, Step, Syncers } from './syncer.js';
+
+/** How failed passes are retried. */
+export interface RetryOptions {
+  /** The first delay, which doubles with each failure. 50 ms by default. */
+  readonly baseMs?: number;
+  /** The longest delay. 5 minutes by default. */
+  readonly maxMs?: number;
+  /** How many retries a key gets before it waits for a change. No limit by default. */
+  readonly limit?: number;
+}
+
+/** The options that every controller has. */
+export interface ControllerOptions {
+  /** The kind in lower case by default. It is part of what is stored in the cluster, so keep it once released. */
+  readonly name?: string;
+  /** The named cluster that holds the owners. The operator's own by default. */
+  readonly cluster?: string;
+  /** How many keys are worked on at once. The manager's `workers` by default. */
+  readonly workers?: number;
+  readonly retry?: RetryOptions;
+  /** How often every object is queued anyway; 0 is never. By default 10 minutes with syncers, and never without. */
+  readonly resyncMs?: number;
+  /** The deadline of one pass. 2 minutes by default. */
+  readonly timeoutMs?: number;
+}
+
+/** What the `status` hook receives. */
+export interface StatusContext<T, N> {
+  readonly owner: Live<T>;
+  /** The outputs of the syncers that ran, ready or not. After a failure, any may be missing. */
+  readonly synced: Partial<Outputs<N>>;
+}
+
+/** The options of a controller that is made of syncers. */
+export interface SyncersSpec<T, Blank, N> extends Pick<EventFilters<T>, 'selector' | 'filter'> {
+  /** Applied in this order, each after its needs. The keys name events, conditions and metrics. */
+  readonly syncers: N;
+  /** Rewrites old forms of the owner. The result is saved. */
+  readonly migrate?: (owner: Draft<T, Blank>) => undefined;
+  /** Fills in what the schema's defaults cannot. The result is not saved. */
+  readonly defaults?: (owner: Draft<T, Blank>) => undefined;
+  /** Rules beyond the schema. With any fault, the owner is `Stalled` and nothing is written for it. */
+  readonly validate?: (owner: Live<T>) => readonly Fault[];
+  /** While true, no syncer runs and nothing is pruned. */
+  readonly paused?: (owner: Live<T>) => boolean;
+  /** Edits a draft of the status. Also runs after a failure. */
+  readonly status?: (status: StatusDraft<T>, context: StatusContext<T, N>) => undefined;
+  /** Runs when the owner is being deleted, which a finalizer holds until this succeeds. It may do I/O. */
+  readonly finalize?: (context: EffectContext & { readonly owner: Live<T> }) => void | Promise<void>;
+  /** Kinds that an earlier version owned and this one does not, so that what is left of them can be pruned. */
+  readonly retired?: readonly Use[];
+  /** With `false`, the conditions and `observedGeneration` are left to another writer. */
+  readonly conditions?: boolean;
+}
+
+/** A controller, to be listed in an operator or passed to an engine. */
+export interface Controller {
+  readonly type: 'syncers' | 'reconcile';
+  readonly name: string;
+  readonly kind: KindInfo;
+}
+
+interface Defined extends Controller, Omit<ControllerOptions, 'name'> {}
+
+/** A controller of syncers as the engine sees it, without the author's types. */
+export interface SyncController extends Defined, Omit<SyncersSpec<KubeObject, {}, Syncers>, 'syncers'> {
+  readonly type: 'syncers';
+  readonly steps: readonly Step[];
+}
+
+/** A plain controller as the runtime sees it, without the author's types. */
+export interface PlainController extends Defined, ReconcilerSpec<StoredObject> {
+  readonly type: 'reconcile';
+}
+
+export type AnyController = SyncController | PlainController;
+
+/** The options of `defineController`: either `syncers` or `reconcile`, with what belongs to that. */
+export interface ControllerSpec<T, Blank, N>
+  extends
+    ControllerOptions,
+    Partial<Omit<SyncersSpec<T, Blank, N>, 'finalize'>>,
+    Partial<Omit<ReconcilerSpec<T>, 'finalize'>> {
+  /**
+   * Runs when the owner is being deleted, which a finalizer holds until this succeeds. It may do I/O, and in a plain
+   * controller it takes the place of `reconcile`.
+   */
+  readonly finalize?: (context: FinalizeContext<T, N>) => void | Promise<void>;
+}
+
+type FinalizeContext<T, N> = Parameters<
+  NonNullable<([N] extends [never] ? ReconcilerSpec<T> : SyncersSpec<T, {}, N>)['finalize']>
+>[0];
+
+/** Declares how the objects of one kind are kept in sync: by `syncers`, or by a plain `reconcile` function. */
+// One signature and not two overloads, so that a mistake gives one short compiler error.
+export function defineController<T, Blank, Name extends string, N extends Syncers<NoInfer<Name>> = never>(
+  kind: KindInfo<T, Blank, Name>,
+  options: ControllerSpec<NoInfer<T>, NoInfer<Blank>, N>,
+): Controller {
+  const subject = `defineController(${String((kind as KindInfo | undefined)?.kind)})`;
+  const plain = isObject(options) && 'reconcile' in options;
+  checkDeclaration(subject, plain ? 'reconciler' : 'controller', options, { kind: kind ?? null });
+  const { syncers, ...rest } = options;
+  const common = { ...rest, kind, name: options.name ?? kind.kind.toLowerCase() };
+  if (!plain) return { ...common, type: 'syncers', steps: orderSteps(subject, kind.kind, syncers ?? {}) } as Controller;
+
+  if (options.key && options.finalize)
+    rejectFaults(subject, [
+      { path: ['finalize'], message: 'needs a key for each object, so it cannot be given with key' },
+    ]);
+  return { ...common, type: 'reconcile' };
+}
+
+/** Opens up what the public type hides. */
+export function internals(controller: Controller): AnyController {
+  return controller as AnyController;
+}
+
+/** Whether the engine keeps its inventory in the owner's status. A built-in kind's status has no room for it. */
+export function keepsInventory(controller: AnyController): boolean {
+  return controller.type === 'syncers' && !controller.kind.builtin;
+}
+
+export function keepsConditions(controller: AnyController): boolean {
+  return controller.type === 'syncers' && keepsInventory(controller) && controller.conditions !== false;
+}

@@ -1,0 +1,126 @@
+import type { CrdOptions, KindInfo } from '../kinds/kind.js';
+import type { Live } from '../kinds/wire.js';
+import type { Infer } from '../schema/infer.js';
+import type { Schema } from '../schema/schema.js';
+import { structuralFaults } from '../schema/structural.js';
+import { checkDeclaration, rejectFaults } from './check-declaration.js';
+import { checkPlacement } from './check-placement.js';
+import type { Declaration, DeletesSpec, ExternalSpec, ListsSpec, OwnsSpec, PatchesSpec, ReadsSpec } from './syncer.js';
+import type { Syncer, Syncers, Verb } from './syncer.js';
+
+// An option that was not given is inferred as `never`.
+type IfGiven<Option, Then> = [Option] extends [never] ? never : Then;
+type OneOrEach<Item, One, Missing = never> = [Item] extends [never] ? One | Missing : One[];
+type Skipped<When, Skippable = false> = IfGiven<When, undefined> | (true extends Skippable ? undefined : never);
+type UnlessRequired<Required> = false extends Required ? undefined : never;
+
+/** A kind of Kubernetes object. Its methods declare the syncers of an owner of this kind. */
+export interface Kind<T = unknown, Blank = unknown, Name extends string = string> extends KindInfo<T, Blank, Name> {
+  /** Creates or patches an object that belongs to the owner, and prunes it when it is no longer wanted. */
+  owns<C, B, N extends Syncers<Name> = {}, Item = never, When extends boolean = never>(
+    kind: KindInfo<C, B>,
+    options: OwnsSpec<Live<T>, C, B, N, Item, When>,
+  ): Syncer<Name, NoInfer<OneOrEach<Item, Live<C>> | Skipped<When>>>;
+
+  /** Edits someone else's object if it exists. Never creates, adopts or deletes. */
+  patches<
+    C,
+    B,
+    N extends Syncers<Name> = {},
+    Item = never,
+    When extends boolean = never,
+    Required extends boolean = false,
+    Skippable extends boolean = false,
+  >(
+    kind: KindInfo<C, B>,
+    options: PatchesSpec<Live<T>, C, B, N, Item, When, Required, Skippable>,
+  ): Syncer<Name, NoInfer<OneOrEach<Item, Live<C>, UnlessRequired<Required>> | Skipped<When, Skippable>>>;
+
+  /** Reads one object by name. Dependents wait until it exists. */
+  reads<
+    C,
+    Ref extends string | undefined,
+    N extends Syncers<Name> = {},
+    Item = never,
+    When extends boolean = never,
+    Required extends boolean = true,
+    Skippable extends boolean = false,
+  >(
+    kind: KindInfo<C>,
+    options: ReadsSpec<Live<T>, C, N, Item, When, Ref, Required, Skippable>,
+  ): Syncer<
+    Name,
+    NoInfer<OneOrEach<Item, Live<C>, Extract<Ref, undefined> | UnlessRequired<Required>> | Skipped<When, Skippable>>
+  >;
+
+  /** Reads the objects that match a selector, sorted by namespace and name. */
+  lists<C, N extends Syncers<Name> = {}, Item = never, When extends boolean = never, Skippable extends boolean = false>(
+    kind: KindInfo<C>,
+    options: ListsSpec<Live<T>, C, N, Item, When, Skippable>,
+  ): Syncer<Name, NoInfer<Live<C>[] | Skipped<When, Skippable>>>;
+
+  /** Removes named objects that are the owner's, guarded by uid. */
+  deletes<C, N extends Syncers<Name> = {}, Item = never, When extends boolean = never>(
+    kind: KindInfo<C>,
+    options: DeletesSpec<Live<T>, C, N, Item, When>,
+  ): Syncer<Name, undefined>;
+
+  /** Keeps something outside Kubernetes in step with the owner. The only syncer that may do I/O. */
+  external<Output, N extends Syncers<Name> = {}, Item = never, When extends boolean = never>(
+    options: ExternalSpec<Live<T>, N, Item, When, Output>,
+  ): Syncer<Name, NoInfer<OneOrEach<Item, Output> | Skipped<When>>>;
+}
+
+/** The type of a stored object of a kind: `ObjectOf<typeof Cache>`. */
+export type ObjectOf<K> = K extends KindInfo<infer T> ? Live<T> : never;
+
+export function withVerbs<T, Blank, Name extends string>(info: KindInfo<T, Blank, Name>): Kind<T, Blank, Name> {
+  const declare = (verb: Verb, kind: KindInfo | undefined, options: object): Declaration => {
+    const subject = `${info.kind}.${verb}(${verb === 'external' ? '' : String(kind?.kind)})`;
+    checkDeclaration(subject, verb, options, verb === 'external' ? {} : { kind: kind ?? null });
+    const declaration = { ...options, verb, owner: info.kind, kind };
+    checkPlacement(subject, info, declaration);
+    return declaration;
+  };
+  const verbs = Object.fromEntries(
+    (['owns', 'patches', 'reads', 'lists', 'deletes'] as const).map((verb) => [
+      verb,
+      (kind: KindInfo, options: object) => declare(verb, kind, options),
+    ]),
+  );
+  const external = (options: object): Declaration => declare('external', undefined, options);
+  return { ...info, ...verbs, external } as Kind<T, Blank, Name>;
+}
+
+/** The options of `defineKind`. */
+export interface KindSpec<Name extends string = string> extends CrdOptions {
+  /** Such as `example.com/v1`. */
+  readonly apiVersion: string;
+  readonly kind: Name;
+  readonly plural: string;
+  /** `Namespaced` by default. */
+  readonly scope?: 'Namespaced' | 'Cluster';
+}
+
+type SpecBlank<S> = S extends { properties: { spec: { type: 'object' } } } ? { spec: {} } : {};
+
+/** Declares a custom kind. Its JSON Schema gives the TypeScript type, the defaults, the validation and the CRD. */
+export function defineKind<Name extends string, const S extends Schema>(
+  options: KindSpec<Name> & { readonly schema: S },
+): Kind<Infer<S>, SpecBlank<S>, Name>;
+/** Declares someone else's custom kind by its type alone: `defineKind<Certificate>({ … })`. Nothing is validated. */
+export function defineKind<T extends object = Record<string, unknown>>(
+  options: KindSpec & { readonly schema?: undefined },
+): Kind<T, {}>;
+export function defineKind(options: KindSpec & { readonly schema?: Schema | undefined }): Kind {
+  const subject = `defineKind(${String((options as Partial<KindSpec> | undefined)?.kind)})`;
+  checkDeclaration(subject, 'kind', options);
+  const { scope, ...info } = options;
+  const faults = info.schema ? structuralFaults(info.schema) : [];
+  rejectFaults(
+    subject,
+    faults.map(({ path, message }) => ({ path: ['schema', ...path], message })),
+  );
+  const blank = info.schema?.properties?.['spec']?.type === 'object' ? { spec: {} } : {};
+  return withVerbs({ ...info, namespaced: scope !== 'Cluster', builtin: false, blank });
+}

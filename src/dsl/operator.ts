@@ -1,0 +1,63 @@
+import { groupKind, type KindInfo } from '../kinds/kind.js';
+import type { Fault } from '../support/errors.js';
+import { didYouMean } from '../support/suggest.js';
+import { accessOf } from './access.js';
+import { checkDeclaration, rejectFaults } from './check-declaration.js';
+import { clusterFaults, clusterNames, type ClusterSpecs } from './clusters.js';
+import { internals, keepsConditions, type Controller } from './controller.js';
+
+/** An RBAC rule. */
+export interface Permission {
+  readonly apiGroups: readonly string[];
+  readonly resources: readonly string[];
+  readonly verbs: readonly string[];
+  readonly resourceNames?: readonly string[];
+}
+
+/** A set of controllers that run together. It is the default export of an operator's module. */
+export interface Operator {
+  /** Names the Lease, the RBAC objects, and the marks on children. Keep it once released. */
+  readonly name: string;
+  readonly controllers: readonly Controller[];
+  /** The clusters that syncers may name, beside the operator's own, which is `default`. */
+  readonly clusters?: ClusterSpecs;
+  /** The only namespaces to work in. All by default. */
+  readonly namespaces?: readonly string[];
+  /** The kinds whose CRDs ship with the operator. By default, those of its controllers that have a schema. */
+  readonly crds?: readonly KindInfo[];
+  /** Rules that no declaration implies, such as those that an owned Role grants. */
+  readonly permissions?: readonly Permission[];
+}
+
+/** Declares an operator. */
+export function defineOperator(options: Operator): Operator {
+  const subject = `defineOperator(${String((options as Partial<Operator> | undefined)?.name)})`;
+  checkDeclaration(subject, 'operator', options);
+  rejectFaults(subject, [...clusterFaults(options.clusters ?? {}), ...controllerFaults(options)]);
+  return { ...options };
+}
+
+function controllerFaults(operator: Operator): Fault[] {
+  const clusters = clusterNames(operator.clusters ?? {});
+  const controllers = operator.controllers.map(internals);
+  return controllers.flatMap((controller, position) => {
+    const earlier = controllers.slice(0, position);
+    const messages: string[] = [];
+    if (earlier.some(({ name }) => name === controller.name)) {
+      messages.push(`another controller is called "${controller.name}": give each its own name`);
+    }
+    const sameOwners = earlier.filter(
+      ({ kind, cluster }) => groupKind(kind) === groupKind(controller.kind) && cluster === controller.cluster,
+    );
+    if (keepsConditions(controller) && sameOwners.some(keepsConditions)) {
+      messages.push(
+        `another controller writes the conditions of ${controller.kind.kind}: set conditions: false on one`,
+      );
+    }
+    for (const { cluster } of accessOf(controller, clusters)) {
+      if (!clusters.includes(cluster))
+        messages.push(`cluster "${cluster}" is not among clusters${didYouMean(cluster, clusters)}`);
+    }
+    return messages.map((message) => ({ path: ['controllers', position], message }));
+  });
+}

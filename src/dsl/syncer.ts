@@ -1,0 +1,183 @@
+import type { KindInfo } from '../kinds/kind.js';
+import type { Selector } from '../kinds/selector.js';
+import type { Draft, KubeObject, Live, StoredObject } from '../kinds/wire.js';
+import type { Logger } from '../support/logger.js';
+
+export type Verb = 'owns' | 'patches' | 'reads' | 'lists' | 'deletes' | 'external';
+
+/** One declared step. `Owner` is the owner kind's name, and `Output` is what the syncers that need it receive. */
+export interface Syncer<Owner extends string = string, Output = unknown> {
+  readonly verb: Verb;
+  readonly owner: Owner;
+  /** Carries the type. Never set. */
+  readonly '~output'?: [Output];
+}
+
+/** Syncers by key. */
+export type Syncers<Owner extends string = string> = Readonly<Record<string, Syncer<Owner>>>;
+
+/** What each of the syncers gave. */
+export type Outputs<Needs> = {
+  readonly [K in keyof Needs]: Needs[K] extends Syncer<string, infer Output> ? Output : never;
+} & {};
+
+/** What every function of a syncer receives. */
+export interface Context<Owner, Needs> {
+  /** Validated, with its defaults. */
+  readonly owner: Owner;
+  readonly needs: Outputs<Needs>;
+}
+
+/** What a function that runs once for each item receives. */
+export interface ItemContext<Owner, Needs, Item> extends Context<Owner, Needs> {
+  /** The item from `each`. */
+  readonly item: Item;
+}
+
+/** What `mutate` receives. */
+export interface MutateContext<Owner, Needs, Item, T> extends ItemContext<Owner, Needs, Item> {
+  /** The stored object with its status, or `undefined` while it is being created. */
+  readonly current: Live<T> | undefined;
+}
+
+/** What code that may do I/O receives. */
+export interface EffectContext {
+  /** Aborts at the pass's deadline, and when this replica may no longer work. */
+  readonly signal: AbortSignal;
+  /** Masks the values of the Secrets that the pass has seen. */
+  readonly log: Logger;
+}
+
+interface CommonSpec<O, N, Item, When> {
+  /** The syncers that must be done first. Their outputs arrive as `needs`. */
+  needs?: N;
+  /** When false, the syncer does nothing, what it made is pruned, and its dependents receive `undefined`. */
+  when?: (context: Context<O, N>) => When;
+  /** Runs the syncer once for each item, in order. Write it above the functions that use `item`. */
+  each?: (context: Context<O, N>) => readonly Item[];
+}
+
+interface PlacedSpec<O, N, Item, When> extends CommonSpec<O, N, Item, When> {
+  /** The owner's namespace by default. Declaring it opts into working across namespaces. */
+  namespace?: (context: ItemContext<O, N, Item>) => string | undefined;
+  /** One of the operator's `clusters`. The owner's cluster by default. */
+  cluster?: string | ((context: ItemContext<O, N, Item>) => string | undefined);
+}
+
+interface NamedSpec<O, T, N, Item, When, Name = string> extends PlacedSpec<O, N, Item, When> {
+  name: (context: ItemContext<O, N, Item>) => Name;
+  /** Until this holds, the syncers that need this one wait, and the owner is not `Ready`. See `isReady`. */
+  ready?: (object: Live<T>, context: ItemContext<O, N, Item>) => boolean;
+}
+
+interface MutatingSpec<O, T, Blank, N, Item, When> extends NamedSpec<O, T, N, Item, When> {
+  /** Edits the draft in place, synchronously and without I/O. It may run several times in a pass. */
+  mutate: (draft: Draft<T, Blank>, context: MutateContext<O, N, Item, T>) => undefined;
+}
+
+/** What to do when the server refuses a change: report it, delete and create anew, or never change the object. */
+export type ImmutablePolicy = 'fail' | 'recreate' | 'create-only';
+
+/** The options of `owns`. */
+export interface OwnsSpec<O, T, Blank, N, Item, When> extends MutatingSpec<O, T, Blank, N, Item, When> {
+  /** `fail` by default. Claims, volumes, namespaces and CRDs are never recreated. */
+  immutable?: ImmutablePolicy;
+  /** With `keep`, the object is never pruned and outlives its owner. */
+  deletion?: 'delete' | 'keep';
+  /** Takes over an existing object that has no owner. Leave it off where a tenant chooses the name. */
+  adopt?: boolean;
+  /** While true, the object is left as it is. Dependents receive it, or wait if there is none. */
+  paused?: (context: Context<O, N>) => boolean;
+}
+
+interface Forbiddable<Skippable> {
+  /** Skips the syncer, as a false `when` does, if the operator is denied access to the kind. */
+  ifPermitted?: Skippable;
+}
+
+/** The options of `patches`. */
+export interface PatchesSpec<O, T, Blank, N, Item, When, Required, Skippable>
+  extends MutatingSpec<O, T, Blank, N, Item, When>, Forbiddable<Skippable> {
+  /** Waits for a missing object, which is skipped by default. */
+  required?: Required;
+}
+
+/** The options of `reads`. A name of `undefined` reads nothing. */
+export interface ReadsSpec<O, T, N, Item, When, Name, Required, Skippable>
+  extends NamedSpec<O, T, N, Item, When, Name>, Forbiddable<Skippable> {
+  /** With `false`, a missing object gives `undefined`. Dependents wait for it by default. */
+  required?: Required;
+}
+
+/** The options of `lists`. */
+export interface ListsSpec<O, T, N, Item, When, Skippable>
+  extends PlacedSpec<O, N, Item, When>, Forbiddable<Skippable> {
+  /** Labels, or a label selector. Without one, every object matches. */
+  selector?: (context: ItemContext<O, N, Item>) => Selector;
+  allNamespaces?: boolean;
+  ready?: (objects: Live<T>[], context: ItemContext<O, N, Item>) => boolean;
+}
+
+/** The options of `deletes`. */
+export interface DeletesSpec<O, T, N, Item, When> extends PlacedSpec<O, N, Item, When> {
+  name: (context: ItemContext<O, N, Item>) => string;
+  /**
+   * Decides, on the object itself, whether it is this owner's to delete; if not, it is left alone. Without this, the
+   * object must carry an owner reference to the owner, and any other is an error.
+   */
+  isOurs?: (object: Live<T>, context: ItemContext<O, N, Item>) => boolean;
+  /** Holds back dependents until the object is gone, and not just marked for deletion. */
+  wait?: boolean;
+}
+
+/** What an external syncer's `sync` receives. */
+export interface ExternalContext<O, N, Item> extends ItemContext<O, N, Item>, EffectContext {
+  /** Reports that something was changed, which records an event. */
+  readonly changed: (message: string) => void;
+}
+
+/** What an external syncer's `cleanup` receives. */
+export interface CleanupContext<O, Item> extends EffectContext {
+  readonly owner: O;
+  /** The items of `each` that are still wanted. Everything else of this owner's has to go. */
+  readonly keep: readonly Item[];
+}
+
+/** The options of `external`. */
+export interface ExternalSpec<O, N, Item, When, Output> extends CommonSpec<O, N, Item, When> {
+  /** Runs on every pass, so it must be idempotent. */
+  sync: (context: ExternalContext<O, N, Item>) => Output | Promise<Output>;
+  /** Runs when the owner is deleted, `when` turns false or `each` changes. It must be idempotent. */
+  cleanup?: (context: CleanupContext<O, Item>) => void | Promise<void>;
+  /** Until this holds, dependents wait and `sync` is run again every `pollMs`. */
+  ready?: (output: NoInfer<Output>, context: ItemContext<O, N, Item>) => boolean;
+  /** 10 seconds by default. */
+  pollMs?: number;
+  /** Stands in for the output in `plan` and `render`, which never run `sync`. Without it, dependents are left out. */
+  preview?: (context: ItemContext<O, N, Item>) => NoInfer<Output>;
+}
+
+type AnyContext = ItemContext<StoredObject, Syncers, unknown>;
+type AnyOptions = Omit<OwnsSpec<StoredObject, KubeObject, {}, Syncers, unknown, boolean>, 'name' | 'mutate' | 'ready'> &
+  Omit<ListsSpec<StoredObject, KubeObject, Syncers, unknown, boolean, boolean>, 'ready'> &
+  Omit<ExternalSpec<StoredObject, Syncers, unknown, boolean, unknown>, 'ready'>;
+
+/** A syncer as the engine sees it: any verb's options, without the author's types. */
+export interface Declaration extends Syncer, Partial<AnyOptions> {
+  /** Absent for `external`. */
+  readonly kind?: KindInfo;
+  readonly name?: (context: AnyContext) => unknown;
+  readonly mutate?: (draft: KubeObject, context: AnyContext & { current: StoredObject | undefined }) => unknown;
+  readonly ready?: (output: unknown, context: AnyContext) => unknown;
+  readonly isOurs?: (object: StoredObject, context: AnyContext) => unknown;
+  readonly required?: boolean;
+  readonly wait?: boolean;
+}
+
+/** A declaration in its place in a controller. */
+export interface Step {
+  readonly key: string;
+  readonly declaration: Declaration;
+  /** By the names under which the declaration receives them. */
+  readonly needs: ReadonlyMap<string, Step>;
+}

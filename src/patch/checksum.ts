@@ -1,0 +1,18 @@
+import { canonical, digest, isEmpty, isObject } from '../support/json.js';
+
+/**
+ * A hash of the content of objects, for a pod annotation that rolls the pods when their configuration changes.
+ * Metadata and status do not count, so annotating a ConfigMap restarts nothing. Any other JSON value is hashed whole.
+ */
+export function checksum(...objects: readonly unknown[]): string {
+  return digest(canonical(objects.map(contentOf)));
+}
+
+function contentOf(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(contentOf);
+  if (!isObject(value) || !isObject(value['metadata']) || typeof value['kind'] !== 'string') return value;
+  const { apiVersion, kind, metadata, status, ...content } = value;
+  // A pod sees only the data, and the server drops an empty map: a draft and the stored object must hash alike.
+  const holdsData = apiVersion === 'v1' && (kind === 'Secret' || kind === 'ConfigMap');
+  return holdsData ? [content['data'], content['binaryData']].map((map) => (isEmpty(map) ? undefined : map)) : content;
+}

@@ -1,0 +1,59 @@
+import { groupKind } from '../kinds/kind.js';
+import type { KubeObject } from '../kinds/wire.js';
+import { isObject, setOwn, valueAt, type JsonObject } from '../support/json.js';
+
+type FieldPath = readonly string[];
+
+const jobLabels = ['controller-uid', 'job-name'].flatMap((name) => [name, `batch.kubernetes.io/${name}`]);
+const annotations = (...keys: string[]): FieldPath[] => keys.map((key) => ['metadata', 'annotations', key]);
+
+// These are not defaults. The cluster assigns them to one object, and losing one is refused, unbinds a volume, or
+// starts a fight with a built-in controller.
+const assigned = new Map<string, FieldPath[]>([
+  ['Job.batch', [['spec', 'selector'], ...jobLabels.map((label) => ['spec', 'template', 'metadata', 'labels', label])]],
+  ['Pod', [['spec', 'nodeName']]],
+  [
+    'PersistentVolume',
+    [['spec', 'claimRef'], ...annotations('pv.kubernetes.io/bound-by-controller', 'pv.kubernetes.io/provisioned-by')],
+  ],
+  [
+    'PersistentVolumeClaim',
+    [
+      ['spec', 'volumeName'],
+      ['spec', 'storageClassName'],
+      ...annotations('pv.kubernetes.io/bind-completed', 'pv.kubernetes.io/bound-by-controller'),
+    ],
+  ],
+  ['Deployment.apps', annotations('deployment.kubernetes.io/revision')],
+  ['DaemonSet.apps', annotations('deprecated.daemonset.template.generation')],
+]);
+
+const podSpecs: FieldPath[] = [
+  ['spec'],
+  ['spec', 'template', 'spec'],
+  ['spec', 'jobTemplate', 'spec', 'template', 'spec'],
+];
+
+/** Puts back what the cluster assigned and `mutate` dropped by assigning a parent whole. */
+export function keepClusterAssigned(desired: KubeObject, current: KubeObject): void {
+  for (const path of assigned.get(groupKind(current)) ?? []) {
+    const value = valueAt(current, path);
+    if (value !== undefined && valueAt(desired, path) === undefined) put(desired, path, value);
+  }
+}
+
+/** The server copies `serviceAccountName` to its old alias, and would restore a removed name from there. */
+export function dropStaleAlias(desired: KubeObject, current: KubeObject): void {
+  for (const path of podSpecs) {
+    const [before, after] = [valueAt(current, path), valueAt(desired, path)];
+    if (!isObject(before) || !isObject(after) || !('containers' in before)) continue;
+    const renamed = after['serviceAccountName'] !== before['serviceAccountName'];
+    if (renamed && after['serviceAccount'] === before['serviceAccountName']) delete after['serviceAccount'];
+  }
+}
+
+function put(root: JsonObject, [field, ...rest]: FieldPath, value: unknown): void {
+  if (field === undefined) return;
+  if (rest.length === 0) return setOwn(root, field, value);
+  put((root[field] ??= {}) as JsonObject, rest, value);
+}

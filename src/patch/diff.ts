@@ -1,0 +1,56 @@
+import jsonPatch from 'fast-json-patch';
+import { KubeSyncerError } from '../support/errors.js';
+import { formatPath, getOwn, type JsonObject, type Path } from '../support/json.js';
+
+/** One operation of a JSON Patch. */
+export interface PatchOperation {
+  readonly op: 'add' | 'replace' | 'remove';
+  readonly path: string;
+  readonly value?: unknown;
+}
+
+export function diff(before: object, after: object): PatchOperation[] {
+  return jsonPatch.compare(before, after) as PatchOperation[];
+}
+
+/** The keys of a JSON Pointer, with numbers where `root` has a list. */
+export function pathOf(pointer: string, root: unknown): Path {
+  let container = root;
+  return pointer
+    .split('/')
+    .slice(1)
+    .map((segment) => {
+      const key = Array.isArray(container) ? Number(segment) : jsonPatch.unescapePathComponent(segment);
+      container = getOwn(container, key);
+      return key;
+    });
+}
+
+// The server refuses a patch of more than 10,000.
+const mostOperations = 9000;
+
+/** The operations in a form that the server takes and that corrupts nothing. */
+export function sendable(operations: PatchOperation[], desired: JsonObject): PatchOperation[] {
+  const bounded = operations.length > mostOperations ? wholeFields(operations, desired) : operations;
+  for (const { path, value } of bounded) {
+    if (!hasRoundedInteger(value)) continue;
+    throw new KubeSyncerError(
+      `${formatPath(pathOf(path, desired))} holds an integer beyond 2^53, which JavaScript cannot write exactly`,
+    );
+  }
+  return bounded;
+}
+
+function wholeFields(operations: PatchOperation[], desired: JsonObject): PatchOperation[] {
+  const pointers = new Set(operations.map(({ path }) => path.split('/', 2).join('/')));
+  return [...pointers].map((path) => {
+    const value = getOwn(desired, jsonPatch.unescapePathComponent(path.slice(1)));
+    return value === undefined ? { op: 'remove', path } : { op: 'add', path, value };
+  });
+}
+
+function hasRoundedInteger(value: unknown): boolean {
+  // Beyond 2^63 the server holds a float as well, so nothing is lost.
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) <= 2 ** 63;
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasRoundedInteger);
+}
