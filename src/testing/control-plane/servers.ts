@@ -18,6 +18,12 @@ const controllers = [
   ...['disruption', 'pvc-protection', 'pv-protection'],
 ];
 
+const optionalEtcdFlags = [
+  '--unsafe-no-fsync',
+  // The API server cannot ask an old etcd for its progress. Unless told, it fails watches that give no resourceVersion.
+  '--experimental-watch-progress-notify-interval=500ms',
+];
+
 /** Another process took a port between our choosing and a server's binding it. */
 export class PortTakenError extends ConfigError {}
 
@@ -53,7 +59,9 @@ export class Servers {
   }
 
   async startEtcd(binary: string, signal?: AbortSignal): Promise<void> {
-    const probe = await this.supervisor.run('etcd-probe', binary, ['--unsafe-no-fsync', '--version']).exited;
+    const ifKnown = async (flag: string): Promise<string[]> =>
+      (await this.supervisor.run('etcd-probe', binary, [flag, '--version']).exited).failure ? [] : [flag];
+    const knownFlags = (await Promise.all(optionalEtcdFlags.map(ifKnown))).flat();
     const peerUrl = `http://${host}:${await freePort()}`;
     this.#etcdUrl = `http://${host}:${await freePort()}`;
     const etcd = this.supervisor.run('etcd', binary, [
@@ -63,7 +71,7 @@ export class Servers {
       `--listen-peer-urls=${peerUrl}`,
       `--initial-advertise-peer-urls=${peerUrl}`,
       `--initial-cluster=default=${peerUrl}`,
-      ...(probe.failure ? [] : ['--unsafe-no-fsync']),
+      ...knownFlags,
     ]);
     // Its own word, since an answer on the port might come from someone else's etcd.
     await untilReady(etcd, async () => (await etcd.output()).includes('ready to serve client requests'), signal);
