@@ -27,8 +27,14 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     teardownTimeout: 60_000,
-    // No test may fall back on the developer's own cluster, or on the one that it runs in.
-    env: { KUBECONFIG: local('test/no-such-kubeconfig'), KUBERNETES_SERVICE_HOST: '', KUBERNETES_SERVICE_PORT: '' },
+    env: {
+      // No test may fall back on the developer's own cluster, or on the one that it runs in.
+      KUBECONFIG: local('test/no-such-kubeconfig'),
+      KUBERNETES_SERVICE_HOST: '',
+      KUBERNETES_SERVICE_PORT: '',
+      // Only the global setup may download a control plane. Tests get an empty index of releases.
+      KUBE_SYNCER_ENVTEST_INDEX: 'data:,{"releases":{}}',
+    },
     projects: [
       project('unit', ['unit', 'types']),
       project('integration', ['integration'], withCluster),

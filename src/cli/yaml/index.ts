@@ -1,0 +1,5 @@
+export { formatObjects } from './format.js';
+export { InputError } from './input-error.js';
+export { inputLimits } from './limits.js';
+export type { InputObject } from './objects.js';
+export { readInputs } from './read.js';

@@ -1,0 +1,67 @@
+import { createReadStream } from 'node:fs';
+import { readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { getSystemErrorMap } from 'node:util';
+import { messageOf } from '../../support/errors.js';
+import { getOwn } from '../../support/json.js';
+import { InputError } from './input-error.js';
+import { inputLimits, tooLarge } from './limits.js';
+import { objectsIn, type InputObject } from './objects.js';
+import { Source } from './source.js';
+
+type Chunks = AsyncIterable<Uint8Array | string>;
+
+const stdinName = '<stdin>';
+
+/**
+ * Reads objects as `kubectl -f` does, from files, from the `.yaml`, `.yml` and `.json` files directly in a folder, and
+ * from standard input for `-`. Throws an `InputError` at the first fault.
+ */
+export async function readInputs(sources: readonly string[], stdin?: Chunks): Promise<InputObject[]> {
+  if (sources.indexOf('-') !== sources.lastIndexOf('-')) throw new InputError(stdinName, 'it can be read only once');
+  const objects: InputObject[][] = [];
+  for (const source of sources) {
+    if (source === '-') objects.push(await readObjects(stdinName, stdin ?? process.stdin));
+    else for (const file of await filesOf(source)) objects.push(await readObjects(file, createReadStream(file)));
+  }
+  return objects.flat();
+}
+
+async function filesOf(path: string): Promise<string[]> {
+  if (/^https?:\/\//.test(path)) throw new InputError(path, 'URLs are not fetched: pipe the content to "-f -"');
+  if (!(await isFolder(path))) return [path];
+  const files: string[] = [];
+  for (const name of (await readdir(path).catch(unreadable(path))).sort()) {
+    const file = join(path, name);
+    if (/\.(ya?ml|json)$/.test(name) && !(await isFolder(file))) files.push(file);
+  }
+  if (files.length === 0) throw new InputError(path, 'the folder has no .yaml, .yml or .json file');
+  return files;
+}
+
+async function isFolder(path: string): Promise<boolean> {
+  return (await stat(path).catch(unreadable(path))).isDirectory();
+}
+
+async function readObjects(file: string, chunks: Chunks): Promise<InputObject[]> {
+  const bytes = await readUpToLimit(chunks).catch(unreadable(file));
+  if (!bytes) throw new InputError(file, tooLarge);
+  return objectsIn(new Source(file, bytes));
+}
+
+async function readUpToLimit(chunks: Chunks): Promise<Buffer | undefined> {
+  const parts: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of chunks) {
+    const part = Buffer.from(chunk);
+    if ((size += part.length) > inputLimits.bytes) return undefined;
+    parts.push(part);
+  }
+  return Buffer.concat(parts);
+}
+
+function unreadable(file: string): (error: unknown) => never {
+  return (error) => {
+    throw new InputError(file, getSystemErrorMap().get(Number(getOwn(error, 'errno')))?.[1] ?? messageOf(error));
+  };
+}
