@@ -22,8 +22,9 @@ const years = '1970-2199';
 const longestText = 512;
 // Timers stand still while a machine sleeps, and ignore changes to its clock.
 const longestWaitMs = 60_000;
+const lookBackMs = [3_600_000, 32 * 86_400_000, Infinity];
 
-const compiled = new LRUCache<string, Croner.Cron>({ max: 128 });
+const compiled = new LRUCache<string, Pick<Croner.Cron, 'nextRun'>>({ max: 128 });
 
 /** The first firing after a time, in milliseconds since the epoch. Throws if the schedule is invalid. */
 export function nextFiring(schedule: Schedule, afterMs: number): number | undefined {
@@ -32,15 +33,19 @@ export function nextFiring(schedule: Schedule, afterMs: number): number | undefi
 
 /** The latest firing at or before a time, in milliseconds since the epoch. Throws if the schedule is invalid. */
 export function lastFiring(schedule: Schedule, atOrBeforeMs: number): number | undefined {
+  // The search uses only `nextFiring`, so that the two cannot disagree.
   let latest = toDate(atOrBeforeMs).getTime();
-  let found = nextFiring(schedule, -1);
-  if (found === undefined || found > latest) return undefined;
-  // Bisects with `nextFiring`, so that the two cannot disagree. Firings fall on whole seconds.
-  while (latest - found >= 1000) {
-    const middle: number = Math.floor((found + latest) / 2);
-    const next = nextFiring(schedule, middle);
-    if (next !== undefined && next <= latest) found = next;
-    else latest = middle;
+  const firstAfter = (ms: number): number | undefined => {
+    const next = nextFiring(schedule, ms);
+    return next !== undefined && next <= latest ? next : undefined;
+  };
+  let found: number | undefined;
+  for (const spanMs of lookBackMs) found ??= firstAfter(Math.max(-1, latest - spanMs));
+  while (found !== undefined && firstAfter(found) !== undefined) {
+    const middle = Math.floor((found + latest) / 2);
+    const later = firstAfter(middle);
+    if (later === undefined) latest = middle;
+    else found = later;
   }
   return found;
 }
@@ -66,12 +71,17 @@ function toDate(epochMs: number): Date {
   return date;
 }
 
-function compile({ cron, timeZone }: Schedule): Croner.Cron {
+function compile({ cron, timeZone }: Schedule): Pick<Croner.Cron, 'nextRun'> {
   const zone = timeZone || 'UTC';
   const key = JSON.stringify([cron, zone]);
   if (key.length > longestText) throw new KubeSyncerError(`A schedule must be shorter than ${longestText} characters`);
   let job = compiled.get(key);
-  if (!job) compiled.set(key, (job = parse(cron, canonicalZone(zone))));
+  if (!job) {
+    job = parse(cron, canonicalZone(zone));
+    // The search for a day that never comes is the slowest, so it is made just once.
+    if (!job.nextRun(new Date(0))) job = { nextRun: () => null };
+    compiled.set(key, job);
+  }
   return job;
 }
 

@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { isatty } from 'node:tty';
 import { inspect } from 'node:util';
 import picocolors from 'picocolors';
 import type Pino from 'pino';
@@ -16,6 +17,7 @@ interface LoggerOptions {
 
 type Write = (level: LogLevel, fields: object, message: string) => void;
 
+const standardError = 2;
 const levels: readonly LogLevel[] = ['debug', 'info', 'warn', 'error'];
 const formats = ['json', 'pretty'];
 const ownKeys = ['level', 'time', 'msg'];
@@ -25,11 +27,12 @@ const controlCharacters = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 /** A logger that writes one line per entry, at once, so that none is lost at exit. */
 export function createLogger({ level = 'info', format, stream }: LoggerOptions = {}): Logger {
   checkChoice('level', level, levels);
-  const target = stream ?? process.stderr;
-  const isTerminal = 'isTTY' in target && target.isTTY === true;
+  const isTerminal = stream ? 'isTTY' in stream && stream.isTTY === true : isatty(standardError);
   format ??= isTerminal ? 'pretty' : 'json';
   checkChoice('format', format, formats);
-  const write = format === 'json' ? jsonWriter(stream) : prettyWriter(target, isTerminal && !process.env.NO_COLOR);
+  // `process.stderr` buffers what a full pipe cannot take, and an exit drops that.
+  const target = stream ?? (isTerminal ? process.stderr : loadPino().destination({ dest: standardError, sync: true }));
+  const write = format === 'json' ? jsonWriter(target) : prettyWriter(target, isTerminal && !process.env.NO_COLOR);
   const logger = loggerFrom(write);
   for (const quiet of levels.slice(0, levels.indexOf(level))) logger[quiet] = () => undefined;
   return logger;
@@ -41,9 +44,13 @@ function checkChoice(what: string, given: string, choices: readonly string[]): v
   }
 }
 
-function jsonWriter(stream: NodeJS.WritableStream | undefined): Write {
-  // Loaded here, as most commands never log JSON.
-  const pino = createRequire(import.meta.url)('pino') as typeof Pino;
+/** Loaded on demand, as a command on a terminal never needs it. */
+function loadPino(): typeof Pino {
+  return createRequire(import.meta.url)('pino') as typeof Pino;
+}
+
+function jsonWriter(stream: Pino.DestinationStream): Write {
+  const pino = loadPino();
   const logger = pino(
     {
       level: 'debug',
@@ -53,7 +60,7 @@ function jsonWriter(stream: NodeJS.WritableStream | undefined): Write {
       serializers: { err: pino.stdSerializers.err, error: pino.stdSerializers.err },
       hooks: { streamWrite: (line) => `${escapeControls(line.slice(0, -1))}\n` },
     },
-    stream ?? pino.destination({ dest: process.stderr.fd, sync: true }),
+    stream,
   );
   return (level, fields, message) => logger[level](withoutOwnKeys(fields), message);
 }
@@ -66,7 +73,7 @@ function withoutOwnKeys(fields: object): object {
   );
 }
 
-function prettyWriter(stream: NodeJS.WritableStream, coloured: boolean): Write {
+function prettyWriter(stream: Pino.DestinationStream, coloured: boolean): Write {
   const { dim, gray, green, yellow, red } = picocolors.createColors(coloured);
   const tags = { debug: gray('DEBUG'), info: green('INFO '), warn: yellow('WARN '), error: red('ERROR') };
   return (level, fields, message) => {

@@ -1,6 +1,6 @@
 import type { Client } from '../../client/client.js';
 import { sleep, type Clock } from '../../support/clock.js';
-import { ConfigError, messageOf } from '../../support/errors.js';
+import { ConfigError, isRetryable, messageOf } from '../../support/errors.js';
 import type { Logger } from '../../support/logger.js';
 import { leaderElection, type Election } from './election.js';
 import { LeaseApi } from './lease-api.js';
@@ -38,7 +38,8 @@ export async function coordinate(options: CoordinateOptions, signal: AbortSignal
   await new Coordinator(options).run(signal);
 }
 
-function checkOptions({ identity, shards }: CoordinateOptions): void {
+function checkOptions({ namespace, name, identity, shards }: CoordinateOptions): void {
+  if (namespace === '' || name === '') throw new ConfigError('The leader Lease needs a namespace and a name');
   if (identity === '' || identity.startsWith(layoutPrefix)) {
     throw new ConfigError(`A replica's identity must not be empty or start with "${layoutPrefix}"`);
   }
@@ -98,7 +99,7 @@ class Coordinator {
       this.#hasStarted = true;
       this.#reportWaiting();
     } catch (error) {
-      if (!this.#hasStarted && error instanceof ConfigError) this.#fail(error);
+      if (!this.#hasStarted && !isRetryable(error)) this.#fail(error);
       else this.#warn(error, 'Could not update the leases; trying again');
     }
     return [...expiries, ...this.#expiries(sinceStart)];

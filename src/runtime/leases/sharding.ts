@@ -1,3 +1,4 @@
+import { labelValue } from '../../kinds/names.js';
 import { digest } from '../../support/json.js';
 import type { Election } from './election.js';
 import { LeaseLock } from './lease-lock.js';
@@ -7,7 +8,6 @@ import type { Tenure } from './tenure.js';
 const groupLabel = 'kube-syncer.dev/lease-group';
 const shardsLabel = 'kube-syncer.dev/shards';
 const memberLabel = 'kube-syncer.dev/member';
-const longestLabelValue = 63;
 
 /** Starts the identity under which all replicas with the same number of shards hold the leader Lease. */
 export const layoutPrefix = 'shards/';
@@ -30,7 +30,7 @@ export class Sharding implements Election {
     shards: number,
   ) {
     const { name, identity } = context;
-    this.#group = name.length <= longestLabelValue ? name : digest(name, 32);
+    this.#group = labelValue(name);
     this.gate = new LeaseLock(context, name, `${layoutPrefix}${shards}`, true);
     this.#membership = new LeaseLock(context, `${name}-member-${digest(identity, 16)}`, identity);
     this.seats = Array.from({ length: shards }, (_, shard) => {

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Clock } from '../../support/clock.js';
 import { KubeSyncerError } from '../../support/errors.js';
 import type { Stopwatch } from './timing.js';
@@ -15,6 +16,8 @@ export class Tenure {
     private readonly deadlineMs: number,
     sinceSent: Stopwatch,
   ) {
+    // Every shard's term listens to the same membership and gate.
+    setMaxListeners(Infinity, this.signal);
     this.#sinceRenewal = sinceSent;
     this.#cancelDeadline = this.#armDeadline();
   }
