@@ -46,7 +46,7 @@ function plainSchema(declared: Schema, inOpenList = false): JsonObject {
     required: mustBeWritten(schema),
     uniqueItems: schema['x-kubernetes-list-type'] === 'set' || undefined,
     additionalProperties: schema.type === 'object' ? (additionalProperties ?? open) : undefined,
-    ...mapChildren({ properties, additionalProperties } as Schema, (field) => plainSchema(field)),
+    ...mapChildren({ properties, additionalProperties }, (field) => plainSchema(field)),
     items: items && plainSchema(items, open),
   };
 }

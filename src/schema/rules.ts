@@ -78,7 +78,7 @@ function valueRules(schema: Schema): JsonObject {
 // A branch of a choice has to be judged whole, with the fields below it.
 function branchRules(branch: Schema): JsonObject {
   const { type, required, properties, items } = branch;
-  return { type, required, ...valueRules(branch), ...mapChildren({ properties, items } as Schema, branchRules) };
+  return { type, required, ...valueRules(branch), ...mapChildren({ properties, items }, branchRules) };
 }
 
 function describe(error: ErrorObject): string {

@@ -7,7 +7,7 @@ import { mustBeOneOf } from './rules.js';
 import { choiceKeywords, type Schema } from './schema.js';
 import { shapeFaults } from './shape.js';
 
-type Faults = Generator<Fault, void>;
+type Faults = Generator<Fault, void, void>;
 type Place = 'root' | 'field' | 'branch';
 
 /**
