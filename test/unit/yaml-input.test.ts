@@ -160,9 +160,13 @@ describe('limits', () => {
   });
 
   it.each([
-    ['keys and values', `[${'1,'.repeat(inputLimits.values)}]`],
-    ['tokens', '\n'.repeat(inputLimits.tokens + 1)],
+    ['keys and values', `[${'1,'.repeat(1000)}]`],
+    ['tokens', '\n'.repeat(5001)],
   ])('refuses too many %s', async (limit, text) => {
+    // Lower limits keep the test quick.
+    const real = { ...inputLimits };
+    onTestFinished(() => void Object.assign(inputLimits, real));
+    Object.assign(inputLimits, { values: 1000, tokens: 5000 });
     await expect(readText(text)).rejects.toThrow(new RegExp(`limit of \\d+ ${limit}`));
   });
 

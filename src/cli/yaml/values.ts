@@ -59,7 +59,7 @@ export class ValueReader {
         continue;
       }
       for (const item of isSeq(value) ? value.items.toReversed() : [value]) {
-        const merged = this.#value(item as ParsedNode | null);
+        const merged = this.#value(item);
         if (!isObject(merged)) this.#fail(key, 'the merge key << needs a map or a list of maps');
         for (const [name, offset] of this.#offsets.get(merged) ?? []) {
           setOwn(map, name, getOwn(merged, name));
