@@ -1,5 +1,6 @@
 import type { KindRef, Resource } from '../kinds/kind.js';
 import { getOwn } from '../support/json.js';
+import { unreadable } from './objects.js';
 import { kindNotServed } from './refusal.js';
 
 /** A kind as the cluster serves it. */
@@ -16,7 +17,7 @@ export class Discovery {
     return this.#known.get(apiVersion)?.get(kind);
   }
 
-  /** Asks the server, once for all who ask meanwhile. */
+  /** Asks the server, once for all who ask meanwhile. `fetchList` gives `undefined` for an unknown group version. */
   async lookUp(kind: KindRef, fetchList: () => Promise<unknown>): Promise<ServedResource> {
     const { apiVersion } = kind;
     let loading = this.#loading.get(apiVersion);
@@ -42,7 +43,10 @@ export class Discovery {
 }
 
 function kindsOf(apiVersion: string, list: unknown): Kinds {
-  const entries = (getOwn(list, 'resources') ?? []) as { name: string; kind: string; namespaced: boolean }[];
+  const listed = list === undefined ? [] : getOwn(list, 'resources');
+  // An answer that we cannot read must not pass for a kind that is absent.
+  if (!Array.isArray(listed)) throw unreadable(`discover ${apiVersion}`);
+  const entries = listed as { name: string; kind: string; namespaced: boolean }[];
   const names = new Set(entries.map(({ name }) => name));
   const kinds = new Map<string, ServedResource>();
   for (const { name: plural, kind, namespaced } of entries) {

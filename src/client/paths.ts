@@ -37,7 +37,8 @@ export function collectionPath(resource: Resource, namespace: string | undefined
 
 /** A collection to list or watch, which spans all namespaces unless one is given. */
 export function listPath(resource: Resource, namespace: string | undefined): string {
-  return collectionPath(namespace === undefined ? { ...resource, namespaced: false } : resource, namespace);
+  if (namespace !== undefined) return collectionPath(resource, namespace);
+  return `${groupVersionPath(resource)}/${segment(resource, 'plural', resource.plural)}`;
 }
 
 export function objectPath(resource: Resource, { namespace, name }: ObjectKey, subresource?: string): string {

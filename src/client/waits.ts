@@ -34,7 +34,7 @@ export class Waits {
   }
 
   run<T>(wait: Wait<T>): Promise<T> {
-    return new Promise<T>((resolve, reject: Cancel) => {
+    return new Promise<T>((resolve, reject) => {
       const { signal } = wait;
       this.throwIfEnded(signal);
       let undo: (() => void) | void;
@@ -51,6 +51,7 @@ export class Waits {
         reject: (error) => {
           if (!finish()) return;
           undo?.();
+          // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- a signal's reason is passed on as it is
           reject(error);
         },
         extend: (delayMs) => {
