@@ -3,6 +3,8 @@ import { CustomResourceDefinition } from '../../src/kinds/builtin.js';
 import { groupOf } from '../../src/kinds/kind.js';
 import { isReady } from '../../src/kinds/readiness.js';
 import { crdFor } from '../../src/manifests/crd.js';
+import type { Schema } from '../../src/schema/schema.js';
+import { validate } from '../../src/schema/validate.js';
 import { admin, eventually, kubectl } from '../support/cluster.js';
 import { dryRun, install, kindWith } from '../support/crds.js';
 
@@ -41,4 +43,19 @@ it('gives a CRD whose subresources, columns, short names and CEL rules work', as
   expect((await admin.get(`${path}/a`)).spec).toEqual({ replicas: 3 });
   const table = await eventually(() => kubectl(['get', `smp.${groupOf(kind)}`]));
   expect(table).toMatch(/^NAME +READY +REASON +AGE\na +True +Synced +\w+/);
+});
+
+it('holds a scaled field to the same range as the server does', async () => {
+  const schema: Schema = {
+    type: 'object',
+    properties: { spec: { type: 'object', properties: { size: { type: 'number' } } } },
+  };
+  const scale = { specReplicasPath: '.spec.size', statusReplicasPath: '.status.size' };
+  const kind = kindWith(schema, { scale });
+  const path = await install(admin, crdFor(kind, { operator: 'shop' }));
+  for (const size of [undefined, -1, 0, 1.5, 2 ** 31 - 1, 2 ** 31, 'one']) {
+    const object = { apiVersion: kind.apiVersion, kind: kind.kind, metadata: { name: 'a' }, spec: { size } };
+    const { refusal } = await dryRun(admin, path, object);
+    expect(validate(schema, object, { scale }).faults, String(size)).toHaveLength(refusal ? 1 : 0);
+  }
 });
