@@ -1,0 +1,88 @@
+import { dependsOn } from '../../dsl/graph.js';
+import type { Step, Verb } from '../../dsl/syncer.js';
+import { isApiError } from '../../support/errors.js';
+import { ask, itemsOf, type ItemResult, type StepContext, type VerbRunner } from './evaluate.js';
+import { defaultPollMs, external, Leftovers } from './external.js';
+import type { Pass, StepResult } from './pass.js';
+import { lists, reads } from './read-verbs.js';
+import { deletes, observes, owns, patches } from './write-verbs.js';
+
+const runners: Record<Verb, VerbRunner> = { owns, patches, reads, lists, deletes, external };
+
+/** Runs the steps in order. One that waits holds back those that need it; a failure ends the pass. */
+export async function runSteps(pass: Pass): Promise<void> {
+  for (const step of pass.controller.steps) {
+    if (![...step.needs.values()].every((need) => isDone(pass, need))) continue;
+    pass.enter(step.key, 'evaluate');
+    pass.scope.signal.throwIfAborted();
+    try {
+      pass.results.set(step, await runStep(pass, step));
+    } catch (error) {
+      if (step.declaration.ifPermitted && isDenied(error)) pass.results.set(step, {});
+      // In a plan, a step may rely on a status that its need does not have yet.
+      else if (awaitedBy(pass, step).length > 0 && error instanceof TypeError)
+        pass.results.set(step, { waiting: 'cannot be worked out before its needs are ready' });
+      else throw error;
+    }
+  }
+}
+
+export function isDone({ results }: Pass, step: Step): boolean {
+  const result = results.get(step);
+  return result !== undefined && (result.waiting === undefined || result.assumedReady === true);
+}
+
+/** The needs that a plan took to be ready although they are not. */
+export function awaitedBy({ results }: Pass, step: Step): Step[] {
+  return [...results].filter(([need, { assumedReady }]) => assumedReady && dependsOn(step, need)).map(([need]) => need);
+}
+
+export function isDenied(error: unknown): boolean {
+  // Admission refuses with 403 too, which is no matter of permissions.
+  return isApiError(error, 403) && /cannot \w+ resource/.test(error.message);
+}
+
+async function runStep(pass: Pass, step: Step): Promise<StepResult> {
+  const { verb, when, each, cleanup, paused: isPaused } = step.declaration;
+  const needs = Object.fromEntries([...step.needs].map(([name, need]) => [name, pass.results.get(need)?.output]));
+  const context: StepContext = { owner: pass.owner, needs, item: undefined };
+
+  const paused = isPaused !== undefined && ask('paused', () => isPaused(context));
+  const wanted = !when || ask('when', () => when(context));
+  const items = wanted ? each && itemsOf(each, context) : [];
+  const leftovers = cleanup && new Leftovers(pass, step, items);
+
+  const results: (ItemResult & { unready?: string | undefined })[] = [];
+  for (const item of items ?? [undefined]) {
+    const itemContext = { ...context, item };
+    pass.enter(step.key, 'evaluate');
+    const result = await (paused ? observes : runners[verb])(pass, step, itemContext);
+    results.push({ ...result, unready: whyUnready(pass, step, result, itemContext) });
+  }
+
+  const missing = results.find(({ waiting }) => waiting)?.waiting;
+  const unready = results.find((result) => result.unready)?.unready;
+  if (missing) return { waiting: missing, paused };
+  if (!unready) await leftovers?.clean();
+  const outputs = results.map(({ output }) => output);
+  const output = !wanted || verb === 'deletes' ? undefined : each ? gather(verb, outputs) : outputs[0];
+  return { output, paused, waiting: unready, assumedReady: unready !== undefined && pass.scope.isPreview };
+}
+
+function gather(verb: Verb, outputs: unknown[]): unknown[] {
+  if (verb === 'external') return outputs;
+  return outputs.flat().filter((output) => output !== undefined);
+}
+
+function whyUnready(
+  pass: Pass,
+  { declaration }: Step,
+  { output, subject }: ItemResult,
+  context: StepContext,
+): string | undefined {
+  const { ready, verb, pollMs = defaultPollMs } = declaration;
+  pass.at.phase = 'evaluate';
+  if (!ready || subject === undefined || ask('ready', () => ready(output, context))) return undefined;
+  if (verb === 'external') pass.pollAfter(pollMs);
+  return `${subject} is not ready`;
+}

@@ -1,0 +1,133 @@
+import { groupKind } from '../kinds/kind.js';
+import type { KubeObject } from '../kinds/wire.js';
+import { diff, type PatchOperation } from '../patch/diff.js';
+import { equal, getOwn, isObject, valueAt } from '../support/json.js';
+import type { Pass } from './pass/pass.js';
+import { waitingOf, type Waiting } from './pass/report.js';
+import { awaitedBy } from './pass/steps.js';
+import type { Change, Target } from './scope.js';
+
+/** One write that a pass would make. Secret values are masked throughout. */
+export interface PlannedChange {
+  readonly syncer: string;
+  readonly action: 'create' | 'patch' | 'delete';
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly namespace?: string | undefined;
+  readonly name: string;
+  /** Set for a cluster other than the owner's. */
+  readonly cluster?: string | undefined;
+  /** Without status and the server's bookkeeping. Absent for a create. */
+  readonly before?: KubeObject | undefined;
+  /** Likewise, and without the defaults that the server would add. Absent for a delete. */
+  readonly after?: KubeObject | undefined;
+  /** From `before` to `after`, for a patch. */
+  readonly patch: readonly PatchOperation[];
+  /** Whether running pods would be replaced or stopped. */
+  readonly restarts: boolean;
+  /** The server's reason, if it would refuse the write. */
+  readonly refused?: string | undefined;
+  /** The syncers that must become ready before the write is made. */
+  readonly awaits: readonly string[];
+}
+
+/** What syncing an owner would do. */
+export interface Plan {
+  /** In the order of writing; refused ones last. */
+  readonly changes: readonly PlannedChange[];
+  /** The syncers that are not ready, or whose outcome cannot be known. */
+  readonly waiting: readonly Waiting[];
+  /** The syncers that were left out because one of their needs cannot be had. */
+  readonly unplanned: readonly string[];
+}
+
+export function planOf(pass: Pass): Plan {
+  const refused = pass.refusals.map(({ target, error }) => {
+    const { before, sent } = target.attempt ?? {};
+    // With no answer to go by, what the patch would remove cannot be told from defaults that the server would restore.
+    const after = before && sent ? (withRemovedKept(sent, before) as KubeObject) : sent;
+    return { ...describe(pass, target, { before, sent: after, after }), restarts: false, refused: error.message };
+  });
+  const made = pass.scope.changes.map((change) => describe(pass, change.target, change));
+  return {
+    changes: [...made, ...refused],
+    waiting: waitingOf(pass),
+    unplanned: pass.controller.steps.filter((step) => !pass.results.has(step)).map(({ key }) => key),
+  };
+}
+
+function describe(
+  pass: Pass,
+  { syncer, kind, key, store }: Target,
+  change: Pick<Change, 'before' | 'sent'> & { after?: KubeObject | undefined },
+): PlannedChange {
+  const { secrets } = pass.scope;
+  const old = change.before && withoutBookkeeping(change.before);
+  const next = old && change.sent ? (withoutDefaults(change.after, change.sent, old) as KubeObject) : change.sent;
+  const before = old && secrets.object(old);
+  const after = next && secrets.object(withoutBookkeeping(next), old);
+  const step = pass.controller.steps.find((candidate) => candidate.key === syncer);
+  return {
+    syncer,
+    action: !before ? 'create' : after ? 'patch' : 'delete',
+    apiVersion: kind.apiVersion,
+    kind: kind.kind,
+    ...key,
+    cluster: store === pass.scope.store() ? undefined : store.cluster,
+    before,
+    after,
+    patch: before && after ? diff(before, after) : [],
+    restarts: change.before !== undefined && restarts(change.before, change.sent && change.after),
+    awaits: step ? awaitedBy(pass, step).map((need) => need.key) : [],
+  };
+}
+
+const workloads = new Set(['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps']);
+
+function restarts(before: KubeObject, after: KubeObject | undefined): boolean {
+  if (!workloads.has(groupKind(before)) || valueAt(before, ['spec', 'replicas']) === 0) return false;
+  if (!after) return true;
+  const isHeld =
+    valueAt(after, ['spec', 'updateStrategy', 'type']) === 'OnDelete' || valueAt(after, ['spec', 'paused']) === true;
+  return !isHeld && !equal(valueAt(before, ['spec', 'template']), valueAt(after, ['spec', 'template']));
+}
+
+/** An object as its author would write it. */
+export function withoutBookkeeping({ status, metadata, ...content }: KubeObject): KubeObject {
+  const { uid, resourceVersion, generation, creationTimestamp, managedFields, ...authored } = metadata;
+  const { apiVersion, kind, ...fields } = content;
+  return { apiVersion, kind, metadata: authored, ...fields };
+}
+
+/** Leaves out of the server's answer the fields that were neither sent nor there before. */
+function withoutDefaults(answer: unknown, sent: unknown, before: unknown): unknown {
+  const counterpart = (list: unknown, item: unknown, index: number): unknown => {
+    const name = getOwn(item, 'name');
+    return name !== undefined && Array.isArray(list)
+      ? list.find((other) => getOwn(other, 'name') === name)
+      : getOwn(list, index);
+  };
+  if (Array.isArray(answer)) {
+    return answer.map((item, index) =>
+      withoutDefaults(item, counterpart(sent, item, index), counterpart(before, item, index)),
+    );
+  }
+  if (!isObject(answer) || (sent === undefined && before === undefined)) return answer;
+  const fields = Object.keys(answer).filter(
+    (key) => getOwn(sent, key) !== undefined || getOwn(before, key) !== undefined,
+  );
+  return Object.fromEntries(
+    fields.map((key) => [key, withoutDefaults(answer[key], getOwn(sent, key), getOwn(before, key))]),
+  );
+}
+
+function withRemovedKept(sent: unknown, before: unknown): unknown {
+  if (Array.isArray(sent)) return sent.map((item, index) => withRemovedKept(item, getOwn(before, index)));
+  if (!isObject(sent) || !isObject(before)) return sent;
+  return {
+    ...before,
+    ...Object.fromEntries(
+      Object.entries(sent).map(([key, value]) => [key, withRemovedKept(value, getOwn(before, key))]),
+    ),
+  };
+}

@@ -1,0 +1,88 @@
+import type { Client, WriteOptions } from '../../client/client.js';
+import type { KindRef, ObjectKey, Resource } from '../../kinds/kind.js';
+import { formatSelector } from '../../kinds/selector.js';
+import type { KubeObject, StoredObject } from '../../kinds/wire.js';
+import { KubeSyncerError } from '../../support/errors.js';
+import { freeze } from '../../support/json.js';
+import type { Patch, Query, Store } from './store.js';
+
+export interface LiveStoreOptions extends Pick<WriteOptions, 'signal' | 'beforeSend' | 'dryRun'> {
+  /** The only namespaces that may be touched. */
+  readonly namespaces?: readonly string[] | undefined;
+}
+
+/** Asks the API server every time. */
+export class LiveStore implements Store {
+  readonly #read: Pick<WriteOptions, 'signal'>;
+  readonly #write: WriteOptions;
+  readonly #namespaces: readonly string[] | undefined;
+
+  constructor(
+    readonly cluster: string,
+    private readonly client: Client,
+    { namespaces, ...write }: LiveStoreOptions = {},
+  ) {
+    this.#read = { signal: write.signal };
+    this.#write = write;
+    this.#namespaces = namespaces;
+  }
+
+  get defaultNamespace(): string {
+    return this.client.namespace;
+  }
+
+  resolve(kind: KindRef): ReturnType<Store['resolve']> {
+    return this.client.resolve(kind, this.#read);
+  }
+
+  async get(resource: Resource, key: ObjectKey): Promise<StoredObject | undefined> {
+    this.#admit(key.namespace);
+    const object = await this.client.get(resource, key, this.#read);
+    return object && sealed(object);
+  }
+
+  async list(resource: Resource, { namespace, selector }: Query): Promise<StoredObject[]> {
+    this.#admit(namespace);
+    const labelSelector = selector && formatSelector(selector);
+    const namespaces = !resource.namespaced ? [undefined] : namespace ? [namespace] : (this.#namespaces ?? [undefined]);
+    const options = { ...this.#read, transform: sealed };
+    const pages = namespaces.map((each) => this.client.list(resource, { namespace: each, labelSelector }, options));
+    return (await Promise.all(pages)).flatMap(({ items }) => items);
+  }
+
+  async create(resource: Resource, object: KubeObject, options?: { dryRun: boolean }): Promise<StoredObject> {
+    this.#admit(object.metadata.namespace);
+    return sealed(await this.client.create(resource, object, { ...this.#write, ...options }));
+  }
+
+  async patch(resource: Resource, { current, operations, subresource, strict }: Patch): Promise<StoredObject> {
+    // A stale `replace` gives 409, where a stale `test` would give a 422 that looks like any bad path.
+    const lock = { op: 'replace', path: '/metadata/resourceVersion', value: current.metadata.resourceVersion };
+    const options = { ...this.#write, subresource, strict };
+    return sealed(await this.client.patch(resource, current.metadata, [lock, ...operations], options));
+  }
+
+  async delete(
+    resource: Resource,
+    { metadata }: StoredObject,
+    guard: { unchanged: boolean },
+  ): Promise<StoredObject | undefined> {
+    this.#admit(metadata.namespace);
+    const preconditions = {
+      uid: metadata.uid,
+      resourceVersion: guard.unchanged ? metadata.resourceVersion : undefined,
+    };
+    const lingering = await this.client.delete(resource, metadata, preconditions, this.#write);
+    return lingering && sealed(lingering);
+  }
+
+  #admit(namespace: string | undefined): void {
+    if (namespace === undefined || (this.#namespaces?.includes(namespace) ?? true)) return;
+    throw new KubeSyncerError(`namespace ${JSON.stringify(namespace)} is not among the operator's namespaces`);
+  }
+}
+
+function sealed(object: StoredObject): StoredObject {
+  const { managedFields, ...metadata } = object.metadata;
+  return freeze({ ...object, metadata });
+}

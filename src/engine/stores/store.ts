@@ -1,0 +1,40 @@
+import type { KindRef, ObjectKey, Resource } from '../../kinds/kind.js';
+import type { Selector } from '../../kinds/selector.js';
+import type { KubeObject, StoredObject } from '../../kinds/wire.js';
+import type { PatchOperation } from '../../patch/diff.js';
+
+/** Where a read may be answered from: any cache, the cache of the operator's own children, or only the server. */
+export type Source = 'cache' | 'children' | 'server';
+
+export interface Query {
+  /** Without it, every namespace that the operator works in. */
+  readonly namespace?: string | undefined;
+  readonly selector?: Selector | undefined;
+}
+
+export interface Patch {
+  readonly current: StoredObject;
+  readonly desired: KubeObject;
+  readonly operations: readonly PatchOperation[];
+  readonly subresource?: 'status' | undefined;
+  /** Whether an unknown field is refused. */
+  readonly strict: boolean;
+}
+
+/** One cluster, as the engine sees it. Objects come back frozen and without `managedFields`. */
+export interface Store {
+  /** The cluster's effective name, which its aliases share. */
+  readonly cluster: string;
+  readonly defaultNamespace: string;
+  resolve(kind: KindRef): Promise<Resource & { readonly hasStatus: boolean }>;
+  get(resource: Resource, key: ObjectKey, source: Source): Promise<StoredObject | undefined>;
+  list(resource: Resource, query: Query, source: Source): Promise<StoredObject[]>;
+  create(resource: Resource, object: KubeObject, options?: { dryRun: boolean }): Promise<StoredObject>;
+  /** Locked on the current object's `resourceVersion`. */
+  patch(resource: Resource, patch: Patch): Promise<StoredObject>;
+  /** Guarded by uid, and with `unchanged` by version too. Gives the object back if it lingers. */
+  delete(resource: Resource, object: StoredObject, guard: { unchanged: boolean }): Promise<StoredObject | undefined>;
+}
+
+/** Finds the store of a named cluster, or without a name that of the owner's. */
+export type Stores = (cluster?: string) => Store;

@@ -1,0 +1,92 @@
+import { holdsData } from '../../dsl/check-placement.js';
+import type { ImmutablePolicy } from '../../dsl/syncer.js';
+import { isSecret } from '../../kinds/kind.js';
+import { nameFault } from '../../kinds/names.js';
+import type { KubeObject, StoredObject } from '../../kinds/wire.js';
+import { ApiError, isApiError, KubeSyncerError } from '../../support/errors.js';
+import type { Scope, Target } from '../scope.js';
+import { converge, mutated, type Intent, type Outcome } from './converge.js';
+import type { Claim } from './ownership.js';
+import { remove } from './remove.js';
+
+export interface ChildIntent extends Pick<Intent, 'from' | 'beforeWrite' | 'settled'> {
+  /** Absent for an object that has no owner. */
+  readonly claim: Claim | undefined;
+  readonly writer?: string | undefined;
+  readonly mutate: (draft: KubeObject, current: StoredObject | undefined) => unknown;
+  readonly immutable?: ImmutablePolicy | undefined;
+  /** Runs before the delete that recreating takes. */
+  readonly beforeDelete?: () => Promise<void>;
+}
+
+/** Creates or patches an object under its owner's claim and its policy for immutable changes. */
+export async function syncChild(scope: Scope, target: Target, child: ChildIntent): Promise<Outcome> {
+  const { claim, immutable } = child;
+  const ownerIsLeaving = claim?.owner.metadata.deletionTimestamp !== undefined;
+  const desire = (
+    current: StoredObject | undefined,
+    start: KubeObject | undefined = current,
+  ): KubeObject | undefined => {
+    if (current) claim?.check(current);
+    if (current ? current.metadata.deletionTimestamp : ownerIsLeaving) return undefined;
+    const fault = current ? undefined : nameFault(target.kind, target.key.name);
+    if (fault) throw new KubeSyncerError(`the name ${fault}`);
+    const mutate = (draft: KubeObject): unknown => child.mutate(draft, current);
+    const desired =
+      current && immutable === 'create-only'
+        ? untouched(current)
+        : mutated(scope, target, start, { writer: child.writer, mutate });
+    // A new reference would undo an orphaning deletion.
+    return claim && !ownerIsLeaving ? claim.apply(desired) : desired;
+  };
+  const write = async (intent: Intent): Promise<Outcome> => {
+    const outcome = await converge(scope, target, intent);
+    if (outcome.change) scope.changed(outcome.change, claim?.owner);
+    return outcome;
+  };
+
+  const { from, beforeWrite, settled } = child;
+  try {
+    return await write({ from, beforeWrite, settled, desire });
+  } catch (error) {
+    const old = target.attempt?.before;
+    if (immutable !== 'recreate' || !old || !refusesChange(error, target)) throw error;
+    const desireAnew: Intent['desire'] = (current) => desire(current, current ?? carriedOver(target, old));
+    const replacement = desireAnew(undefined);
+    if (!replacement || !(await isAcceptedAsNew(target, replacement))) throw error;
+
+    await child.beforeDelete?.();
+    const proof = (object: StoredObject): boolean => object.metadata.resourceVersion === old.metadata.resourceVersion;
+    await remove(scope, target, old, { proof, owner: claim?.owner });
+    return write({ from: 'server', beforeWrite, desire: desireAnew });
+  }
+}
+
+function untouched({ metadata, ...content }: StoredObject): KubeObject {
+  const { labels, annotations } = metadata;
+  return { ...content, metadata: { ...metadata, labels: { ...labels }, annotations: { ...annotations } } };
+}
+
+function refusesChange(error: unknown, { phase, kind }: Target): boolean {
+  return phase === 'patch' && isApiError(error, 422) && error.causes.length > 0 && !holdsData(kind);
+}
+
+/** A replaced Secret starts from its old data, so that generated passwords stay. */
+function carriedOver({ kind, key }: Target, old: StoredObject): KubeObject | undefined {
+  return isSecret(kind) ? { apiVersion: 'v1', kind: 'Secret', metadata: { ...key }, data: old['data'] } : undefined;
+}
+
+/** A plain mistake is refused just as an immutable change is. Only a valid object gets as far as "already exists". */
+async function isAcceptedAsNew({ store, kind }: Target, replacement: KubeObject): Promise<boolean> {
+  try {
+    await store.create(kind, replacement, { dryRun: true });
+    return true;
+  } catch (error) {
+    if (!isApiError(error, 400, 403, 409, 422)) throw error;
+    return error.code === 409;
+  }
+}
+
+export function isNamespaceTerminating(error: unknown): boolean {
+  return error instanceof ApiError && error.causes.some(({ reason }) => reason === 'NamespaceTerminating');
+}

@@ -1,0 +1,85 @@
+import { formatKey, groupKind, type KindRef, type ObjectKey } from '../../kinds/kind.js';
+import type { KubeObject } from '../../kinds/wire.js';
+import { reservedPrefix } from '../../patch/draft.js';
+import { digest, isObject } from '../../support/json.js';
+
+/** Labels find an operator's children; only the mark proves anything. */
+export const operatorLabel = `${reservedPrefix}operator`;
+export const ownerLabel = `${reservedPrefix}owner-uid`;
+export const bucketLabel = `${reservedPrefix}bucket`;
+const markAnnotation = `${reservedPrefix}child`;
+
+/** Owners hash to a fixed number of buckets, and buckets to shards, so that no label changes with the shard count. */
+export const bucketCount = 256;
+
+export function bucketOf(key: string): number {
+  return parseInt(digest(key, 2), 16);
+}
+
+/** What a child says about whose it is. */
+export interface Mark {
+  readonly operator: string;
+  /** Absent, like `syncer`, for an object from `createOrPatch`, which is never pruned. */
+  readonly controller?: string | undefined;
+  readonly syncer?: string | undefined;
+  /** Such as `Cache.example.com/shop/main`. */
+  readonly owner: string;
+  readonly ownerUid: string;
+  readonly keep?: true | undefined;
+}
+
+export function identify(kind: KindRef, key: ObjectKey): string {
+  return `${groupKind(kind)}/${formatKey(key)}`;
+}
+
+/** The owner's `namespace/name`, if it is of this kind. */
+export function ownerKeyOf({ owner }: Mark, kind: KindRef): string | undefined {
+  const prefix = `${groupKind(kind)}/`;
+  return owner.startsWith(prefix) ? owner.slice(prefix.length) : undefined;
+}
+
+/** A mark names the object that it was put on, so a copy of a child, made with its metadata, has none. */
+export function markOf(object: KubeObject): Mark | undefined {
+  const stored = object.metadata.annotations?.[markAnnotation];
+  if (stored === undefined) return undefined;
+  try {
+    const mark: unknown = JSON.parse(stored);
+    if (!isObject(mark) || mark['object'] !== identify(object, object.metadata)) return undefined;
+    const { operator, owner, ownerUid } = mark;
+    if (typeof operator !== 'string' || typeof owner !== 'string' || typeof ownerUid !== 'string') return undefined;
+    const text = (field: string): string | undefined => (typeof mark[field] === 'string' ? mark[field] : undefined);
+    return {
+      operator,
+      owner,
+      ownerUid,
+      controller: text('controller'),
+      syncer: text('syncer'),
+      keep: mark['keep'] ? true : undefined,
+    };
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether the object carries a mark that was put on another. */
+export function isCopy(object: KubeObject): boolean {
+  return object.metadata.annotations?.[markAnnotation] !== undefined && markOf(object) === undefined;
+}
+
+export function stamp(child: KubeObject, mark: Mark, bucket: number): void {
+  const { operator, controller, syncer, owner, ownerUid, keep } = mark;
+  const labels = (child.metadata.labels ??= {});
+  labels[operatorLabel] = operator;
+  labels[ownerLabel] = ownerUid;
+  labels[bucketLabel] = String(bucket);
+  const object = identify(child, child.metadata);
+  (child.metadata.annotations ??= {})[markAnnotation] = JSON.stringify({
+    operator,
+    controller,
+    syncer,
+    owner,
+    ownerUid,
+    object,
+    keep,
+  });
+}

@@ -1,0 +1,96 @@
+import { describeObject, formatKey } from '../../kinds/kind.js';
+import type { KubeObject, OwnerReference } from '../../kinds/wire.js';
+import { KubeSyncerError } from '../../support/errors.js';
+import { bucketOf, identify, markOf, stamp, type Mark } from './marks.js';
+
+/** The least that an owner has. */
+export interface OwnerLike {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: { readonly name: string; readonly uid: string };
+}
+
+/** A controller reference to an owner, for the places that the engine does not reach, such as a claim template. */
+export function controllerReference({ apiVersion, kind, metadata }: OwnerLike): OwnerReference {
+  return { apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true, blockOwnerDeletion: true };
+}
+
+/** Whether an object has an owner reference to this very owner, and not just to one of its name. */
+export function isOwnedBy(
+  object: { readonly metadata: { readonly ownerReferences?: readonly { readonly uid: string }[] | undefined } },
+  owner: Pick<OwnerLike, 'metadata'>,
+): boolean {
+  return object.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
+}
+
+export type Owner = KubeObject & OwnerLike;
+
+/** How a child is tied to its owner. */
+export class Claim {
+  readonly mark: Mark;
+  readonly #bucket: number;
+
+  constructor(
+    readonly owner: Owner,
+    mark: Omit<Mark, 'owner' | 'ownerUid'>,
+    private readonly terms: { readonly byReference: boolean; readonly sameCluster: boolean; readonly adopt: boolean },
+  ) {
+    this.mark = { ...mark, owner: identify(owner, owner.metadata), ownerUid: owner.metadata.uid };
+    this.#bucket = bucketOf(formatKey(owner.metadata));
+  }
+
+  /** Whether nothing but the owner's finalizer would get the child deleted. */
+  get needsFinalizer(): boolean {
+    return !this.terms.byReference && !this.mark.keep;
+  }
+
+  /** Throws unless the object is this owner's or may become so. Retryable, since it may yet go away. */
+  check(object: KubeObject): void {
+    const objection = this.#objection(object);
+    if (objection)
+      throw new KubeSyncerError(`${describeObject(object, object.metadata)} ${objection}`, { retryable: true });
+  }
+
+  apply(child: KubeObject): KubeObject {
+    stamp(child, this.mark, this.#bucket);
+    const { metadata } = child;
+    const references = metadata.ownerReferences ?? [];
+    const position = references.findIndex(({ uid }) => uid === this.mark.ownerUid);
+    const ours = this.terms.byReference && !this.mark.keep ? [controllerReference(this.owner)] : [];
+    const updated = position < 0 ? [...references, ...ours] : references.toSpliced(position, 1, ...ours);
+    if (updated.length > 0) metadata.ownerReferences = updated;
+    else delete metadata.ownerReferences;
+    return child;
+  }
+
+  #objection(object: KubeObject): string | undefined {
+    const { operator, owner, ownerUid } = this.mark;
+    const references = object.metadata.ownerReferences ?? [];
+    const controller = references.find((reference) => reference.controller);
+    if (controller && controller.uid !== ownerUid) return `is controlled by ${controller.kind} ${controller.name}`;
+
+    const mark = markOf(object);
+    if (mark && mark.operator !== operator) return `is managed by the operator ${mark.operator}`;
+    if (controller || mark?.ownerUid === ownerUid) return undefined;
+    if (mark && mark.owner !== owner) return `belongs to ${mark.owner}`;
+    // An earlier owner of this name left it. In another cluster, it could be that of a living namesake elsewhere.
+    if (mark && this.terms.sameCluster) return undefined;
+
+    if (references.some(({ uid }) => uid === ownerUid)) return undefined;
+    const [other] = references;
+    if (other) return `is owned by ${other.kind} ${other.name}`;
+    return this.terms.adopt ? undefined : 'exists and was not made for this owner; adopt: true would take it over';
+  }
+}
+
+/** Kubernetes collects a child at once if its owner is in another namespace, and never if only the owner has one. */
+export function canReference(owner: KubeObject, childNamespace: string | undefined): boolean {
+  return owner.metadata.namespace === undefined || owner.metadata.namespace === childNamespace;
+}
+
+/** Whether the object itself proves that it was made for this owner by this operator, and is no one else's now. */
+export function provenMark(object: KubeObject, operator: string, ownerUid: string): Mark | undefined {
+  const mark = markOf(object);
+  const takenOver = object.metadata.ownerReferences?.some(({ controller, uid }) => controller && uid !== ownerUid);
+  return mark?.operator === operator && mark.ownerUid === ownerUid && !takenOver ? mark : undefined;
+}

@@ -1,0 +1,74 @@
+// Declaring
+export * from './dsl/builtin-kinds.js';
+export type { ClusterSpec, ClusterSpecs } from './dsl/clusters.js';
+export { defineController } from './dsl/controller.js';
+export type { Controller, ControllerSpec, RetryOptions, StatusContext } from './dsl/controller.js';
+export { defineKind } from './dsl/kind.js';
+export type { Kind, KindSpec, ObjectOf } from './dsl/kind.js';
+export { defineOperator } from './dsl/operator.js';
+export type { Operator, Permission } from './dsl/operator.js';
+export { watch } from './dsl/reconciler.js';
+export type {
+  ControllerContext,
+  EnqueueOptions,
+  ReconcileContext,
+  ReconcileResult,
+  Uses,
+  Watch,
+} from './dsl/reconciler.js';
+export type { Context, ItemContext, MutateContext, Syncer } from './dsl/syncer.js';
+
+// Schemas and types
+export { coreSchemas } from './kinds/core-schemas.js';
+export type * from './kinds/parts.js';
+export type { Selector } from './kinds/selector.js';
+export type { Draft, Frozen, KubeObject, Live, ObjectMeta, OwnerReference, Wire } from './kinds/wire.js';
+export { typed } from './schema/infer.js';
+export type { Infer, TypedSchema } from './schema/infer.js';
+export type { Schema } from './schema/schema.js';
+
+// Helpers for syncers
+export { controllerReference, isOwnedBy } from './engine/writes/ownership.js';
+export { findCondition, isConditionTrue, removeCondition, setCondition } from './kinds/conditions.js';
+export type { Condition } from './kinds/conditions.js';
+export { labelValue, shortName } from './kinds/names.js';
+export { formatQuantity, intOrString, parseQuantity } from './kinds/quantity.js';
+export { isReady } from './kinds/readiness.js';
+export { encodeSecret, generateOnce, randomPassword, secretValue } from './kinds/secrets.js';
+export { checksum } from './patch/checksum.js';
+export { merge } from './patch/merge.js';
+export type { Mergeable } from './patch/merge.js';
+export { lastFiring, nextFiring } from './queue/schedule.js';
+
+// Running
+export type { KubeConfigLike, KubeConfigSource } from './client/kubeconfig.js';
+export type {
+  CreateOrPatchOptions,
+  EventInput,
+  ObjectRef,
+  Operations,
+  StatusDraft,
+  WriteResult,
+} from './dsl/operations.js';
+export type { ClusterConfig } from './engine/connections.js';
+export { createEngine } from './engine/engine.js';
+export type { Engine, EngineOptions, SyncChange, SyncResult } from './engine/engine.js';
+export type { Waiting } from './engine/pass/report.js';
+export type { Plan, PlannedChange } from './engine/plan.js';
+export type { PatchOperation } from './patch/diff.js';
+export type { Clock } from './support/clock.js';
+export type { Logger } from './support/logger.js';
+
+// Errors
+export { SyncError } from './engine/sync-error.js';
+export type { Phase } from './engine/sync-error.js';
+export {
+  ApiError,
+  ConfigError,
+  ConnectionError,
+  DeclarationError,
+  KubeSyncerError,
+  TerminalError,
+  ValidationError,
+} from './support/errors.js';
+export type { ApiCause, Fault } from './support/errors.js';
