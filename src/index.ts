@@ -56,6 +56,9 @@ export type { Engine, EngineOptions, SyncChange, SyncResult } from './engine/eng
 export type { Waiting } from './engine/pass/report.js';
 export type { Plan, PlannedChange } from './engine/plan.js';
 export type { PatchOperation } from './patch/diff.js';
+export { createManager } from './runtime/manager.js';
+export type { Manager } from './runtime/manager.js';
+export type { LeaderElectionOptions, ManagerOptions } from './runtime/manager-options.js';
 export type { Clock } from './support/clock.js';
 export type { Logger } from './support/logger.js';
 

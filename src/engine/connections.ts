@@ -20,6 +20,7 @@ export interface ConnectOptions {
   /** The only namespaces to work in. */
   readonly namespaces?: readonly string[] | undefined;
   readonly logger?: Logger | undefined;
+  /** The time for conditions, events, queues and schedules. Requests, watches and Leases always keep real time. */
   readonly clock?: Clock | undefined;
   /** The deadline of one request. 30 seconds by default. */
   readonly requestTimeoutMs?: number | undefined;
@@ -65,7 +66,6 @@ export class Connections {
         const client = await Client.connect({
           ...source,
           fieldManager: operator,
-          clock,
           logger,
           requestTimeoutMs,
           onRequest,
@@ -103,7 +103,7 @@ export class Connections {
   }
 }
 
-export function unknownCluster(name: string, known: readonly string[]): ConfigError {
+function unknownCluster(name: string, known: readonly string[]): ConfigError {
   return new ConfigError(`there is no cluster ${JSON.stringify(name)}${didYouMean(String(name), known)}`);
 }
 

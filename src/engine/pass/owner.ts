@@ -12,7 +12,7 @@ type DraftHook = (owner: Draft<KubeObject>) => unknown;
 /** The object with its schema's defaults, and what is wrong with it. Others write the status, so that is not judged. */
 export function checked(kind: KindInfo, object: StoredObject): { object: StoredObject; faults: Fault[] } {
   if (!kind.schema) return { object, faults: [] };
-  const { value, faults } = validate(kind.schema, object);
+  const { value, faults } = validate(kind.schema, object, { scale: kind.scale });
   return { object: freeze(value as StoredObject), faults: faults.filter(({ path }) => path[0] !== 'status') };
 }
 

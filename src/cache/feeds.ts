@@ -1,0 +1,118 @@
+import type { KindRef } from '../kinds/kind.js';
+import { formatSelector, type Selector } from '../kinds/selector.js';
+import { aborted, sleep, systemClock } from '../support/clock.js';
+import { ApiError, ConfigError, isApiError } from '../support/errors.js';
+import type { Logger } from '../support/logger.js';
+import { Feed, type FeedSpec } from './feed.js';
+import type { Informer } from './informer.js';
+
+// A CRD or a RoleBinding that was applied together with the operator takes a moment to count.
+const refusalsToFail = 4;
+
+const kindId = (cluster: string, { apiVersion, kind }: KindRef): string => `${cluster} ${apiVersion} ${kind}`;
+const selectorId = (selector: Selector | undefined): string => formatSelector(selector ?? {});
+
+/** A set of feeds that start and stop together. Equal needs share one. */
+export class Feeds {
+  readonly all: readonly Feed[];
+  readonly #byKind = new Map<string, Feed[]>();
+
+  /** `shared` are feeds that outlive these, and are read together with them. */
+  constructor(
+    specs: readonly FeedSpec[],
+    private readonly logger: Logger,
+    shared?: Feeds,
+  ) {
+    const distinct = new Map<string, FeedSpec>();
+    const idOf = ({ cluster, kind, holds, selector }: FeedSpec): string =>
+      `${kindId(cluster, kind)} ${holds} ${selectorId(selector)}`;
+    for (const spec of specs) {
+      distinct.set(idOf(spec), { ...spec, optional: spec.optional && (distinct.get(idOf(spec))?.optional ?? true) });
+    }
+    const isRedundant = (spec: FeedSpec): boolean =>
+      spec.holds === 'metadata' && distinct.has(idOf({ ...spec, holds: 'objects' }));
+    this.all = [...distinct.values()].filter((spec) => !isRedundant(spec)).map((spec) => new Feed(spec, logger));
+    for (const feed of [...(shared?.all ?? []), ...this.all]) {
+      const id = kindId(feed.spec.cluster, feed.spec.kind);
+      this.#byKind.set(id, [...(this.#byKind.get(id) ?? []), feed]);
+    }
+  }
+
+  of(cluster: string, kind: KindRef): readonly Feed[] {
+    return this.#byKind.get(kindId(cluster, kind)) ?? [];
+  }
+
+  /** The feed of whole objects that was set up for this selector. */
+  objects(cluster: string, kind: KindRef, selector: Selector | undefined): Feed {
+    const feed = this.of(cluster, kind).find(
+      ({ spec }) => spec.holds === 'objects' && selectorId(spec.selector) === selectorId(selector),
+    );
+    if (!feed) throw new Error(`${kind.kind} is not watched in cluster ${cluster}`);
+    return feed;
+  }
+
+  /**
+   * Resolves once all are filled, or the signal aborts. `onFailure` hears of a feed that is refused, or not filled in
+   * time. A denied watch shows only after the list, so that can come after this has resolved.
+   */
+  async start(timeoutMs: number, signal: AbortSignal, onFailure: (error: Error) => void): Promise<void> {
+    const deadline = systemClock.now() + timeoutMs;
+    const filled = this.all.flatMap((feed) =>
+      [...feed.informers.values()].map((informer) => this.#fill(feed, informer, deadline, onFailure)),
+    );
+    const done = new AbortController();
+    const timeout = sleep(systemClock, timeoutMs, done.signal).then(() => {
+      if (!done.signal.aborted) onFailure(this.#tooSlow(timeoutMs));
+    });
+    await Promise.race([Promise.all(filled), timeout, aborted(signal)]);
+    done.abort();
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(this.all.map((feed) => feed.stop()));
+  }
+
+  #fill(feed: Feed, informer: Informer, deadline: number, onFailure: (error: Error) => void): Promise<void> {
+    const { kind, cluster, optional } = feed.spec;
+    return new Promise((resolve) => {
+      let refusals = 0;
+      const unsubscribe = informer.onError((error) => {
+        if (systemClock.now() > deadline) return unsubscribe();
+        if (!isRefusal(error)) return;
+        if (optional && !(error instanceof ConfigError)) {
+          this.logger.warn(
+            { kind: kind.kind, cluster, error: error.message },
+            'Going on without this kind until the next start',
+          );
+          void feed.giveUp(error).then(resolve);
+        } else if (++refusals === refusalsToFail) {
+          onFailure(
+            new ConfigError(`Cannot watch ${kind.plural} in cluster ${cluster}: ${error.message}`, { cause: error }),
+          );
+        }
+      });
+      informer.start();
+      void informer.synced.then(resolve);
+    });
+  }
+
+  #tooSlow(timeoutMs: number): ConfigError {
+    const late = this.all.flatMap(({ spec, informers }) =>
+      [...informers.values()]
+        .filter(({ hasSynced }) => !hasSynced)
+        .map(
+          ({ lastError }) =>
+            `${spec.kind.plural} in cluster ${spec.cluster} (${lastError?.message ?? 'no answer yet'})`,
+        ),
+    );
+    return new ConfigError(`The caches were not filled within ${timeoutMs / 1000} s: ${late.join('; ')}`);
+  }
+}
+
+function isRefusal(error: Error): boolean {
+  return (
+    isApiError(error, 403) ||
+    (error instanceof ApiError && error.reason === 'KindNotServed') ||
+    error instanceof ConfigError
+  );
+}
