@@ -154,9 +154,10 @@ export class Client {
     { uid, resourceVersion }: { uid: string; resourceVersion?: string },
     options: WriteOptions = {},
   ): Promise<StoredObject | undefined> {
-    const [path, action] = [objectPath(resource, key), actionOn('delete', resource, key)];
+    const action = actionOn('delete', resource, key);
     if (!uid) throw new ValidationError(`The request to ${action}`, [{ path: ['uid'], message: 'is required' }]);
-    // A delete that has a body ignores its query, so dryRun goes here.
+    // The server reads a delete's options from its body alone. The query says so too, for audit logs and proxies.
+    const path = objectPath(resource, key) + (options.dryRun ? '?dryRun=All' : '');
     const dryRun = options.dryRun ? ['All'] : undefined;
     const body = { propagationPolicy: 'Background', preconditions: { uid, resourceVersion }, dryRun };
     const answer = await this.#json(resource, { method: 'DELETE', path, action, body }, options);

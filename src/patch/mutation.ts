@@ -1,4 +1,4 @@
-import type { KindInfo } from '../kinds/kind.js';
+import { isSecret, type KindInfo } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { KubeSyncerError } from '../support/errors.js';
 import { clone, digest, equal, isEmpty, isObject } from '../support/json.js';
@@ -67,5 +67,9 @@ function run(base: KubeObject, { kind, mutate }: Mutation): { desired: KubeObjec
     });
   });
   delete claims['status'];
+  if (isSecret(base) && isObject(claims['stringData'])) {
+    claims['data'] = { ...(claims['data'] as Claims), ...claims['stringData'] };
+    delete claims['stringData'];
+  }
   return { desired, claims };
 }
