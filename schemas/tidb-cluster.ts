@@ -1,0 +1,20 @@
+import { defineKind } from 'kube-syncer';
+
+/** The part of tidb-operator's TidbCluster that monitoring reads. Its CRD belongs to that operator. */
+export const TidbCluster = defineKind({
+  apiVersion: 'pingcap.com/v1alpha1',
+  kind: 'TidbCluster',
+  plural: 'tidbclusters',
+  shortNames: ['tc'],
+  schema: {
+    type: 'object',
+    required: ['spec'],
+    properties: {
+      spec: {
+        type: 'object',
+        'x-kubernetes-preserve-unknown-fields': true,
+        properties: { tlsCluster: { type: 'object', properties: { enabled: { type: 'boolean' } } } },
+      },
+    },
+  },
+});

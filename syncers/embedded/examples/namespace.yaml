@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: payments
+  labels:
+    embedded.kube-syncer.dev/team: payments
