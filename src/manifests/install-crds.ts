@@ -1,0 +1,128 @@
+import type { Client } from '../client/client.js';
+import type { Operator } from '../dsl/operator.js';
+import { Connections, type ConnectOptions } from '../engine/connections.js';
+import { operatorLabel } from '../engine/writes/marks.js';
+import { CustomResourceDefinition } from '../kinds/builtin.js';
+import { findCondition, isConditionTrue } from '../kinds/conditions.js';
+import type { KindRef } from '../kinds/kind.js';
+import type { KubeObject, StoredObject } from '../kinds/wire.js';
+import { sleep, systemClock } from '../support/clock.js';
+import { ApiError, ConfigError, isApiError, KubeSyncerError } from '../support/errors.js';
+import { canonical, digest } from '../support/json.js';
+import { silentLogger } from '../support/logger.js';
+import { placedCrds } from './placement.js';
+
+/** The options of `installCrds`. */
+export type InstallOptions = Pick<ConnectOptions, 'kubeConfig' | 'context' | 'clusters' | 'logger'>;
+
+/** What became of one CRD in one cluster. */
+export interface InstalledCrd {
+  readonly name: string;
+  /** `kept`: someone else installed it, so it was left as it is. */
+  readonly operation: 'created' | 'updated' | 'unchanged' | 'kept';
+}
+
+type Crd = KubeObject & Pick<CustomResourceDefinition, 'spec' | 'status'>;
+
+// The server fills in defaults, so the spec cannot be compared. The generation shows that nobody has edited it since.
+const installedAnnotation = 'kube-syncer.dev/installed';
+const mostAttempts = 10;
+const servingTimeoutMs = 60_000;
+
+/**
+ * Creates or updates an operator's CRDs in the clusters that use them, and waits until they are served. A CRD that
+ * this operator did not install is left as it is, and no version is ever removed.
+ */
+export async function installCrds(operator: Operator, options: InstallOptions = {}): Promise<InstalledCrd[]> {
+  const { logger = silentLogger } = options;
+  const crds = placedCrds(operator);
+  const settings = { ...options, clock: systemClock, logger: silentLogger };
+  const connections = await Connections.open(operator.name, operator.clusters ?? {}, settings);
+  try {
+    const results: InstalledCrd[] = [];
+    for (const { crd, kind, clusters } of crds) {
+      const { name } = crd.metadata;
+      for (const { client, name: cluster } of new Set(clusters.map((used) => connections.get(used)))) {
+        const operation = await install(client, crd as Crd);
+        await awaitServing(client, name, kind);
+        if (operation === 'kept') logger.warn({ crd: name, cluster }, 'Kept a CRD that someone else installed');
+        else if (operation !== 'unchanged') logger.info({ crd: name, cluster, operation }, 'Installed a CRD');
+        results.push({ name, operation });
+      }
+    }
+    return results;
+  } finally {
+    connections.close();
+  }
+}
+
+async function install(client: Client, wanted: Crd): Promise<InstalledCrd['operation']> {
+  const stamp = (generation = 1): string => `${digest(canonical(wanted.spec), 16)}/${generation}`;
+  const stamped = (crd: Crd, generation?: number): Crd => ({
+    ...crd,
+    metadata: {
+      ...crd.metadata,
+      annotations: { ...crd.metadata.annotations, [installedAnnotation]: stamp(generation) },
+    },
+  });
+  for (let attempt = 1; ; attempt++) {
+    try {
+      const live = await read(client, wanted.metadata.name);
+      if (!live) {
+        await client.create(CustomResourceDefinition, stamped(wanted));
+        return 'created';
+      }
+      const { labels, annotations, generation, deletionTimestamp } = live.metadata;
+      if (deletionTimestamp) throw new ConfigError(`the CRD ${wanted.metadata.name} is being deleted`);
+      if (labels?.[operatorLabel] !== wanted.metadata.labels?.[operatorLabel]) return 'kept';
+      if (annotations?.[installedAnnotation] === stamp(generation)) return 'unchanged';
+
+      const next = updated(live, wanted);
+      const preview = await client.replace(CustomResourceDefinition, next, { dryRun: true });
+      if (preview.metadata.generation === generation) return 'unchanged';
+      await client.replace(CustomResourceDefinition, stamped(next, preview.metadata.generation));
+      return 'updated';
+    } catch (error) {
+      // Another replica is installing it too, or the server has written its status.
+      if (!isApiError(error, 409) || attempt === mostAttempts) throw error;
+    }
+  }
+}
+
+/** Objects may still be stored in the other versions, and clients may still ask for them. */
+function updated(live: Crd, { spec }: Crd): Crd {
+  const others = live.spec.versions
+    .filter(({ name }) => !spec.versions.some((version) => version.name === name))
+    .map((version) => ({ ...version, storage: false }));
+  return { ...live, spec: { ...spec, conversion: live.spec.conversion, versions: [...spec.versions, ...others] } };
+}
+
+async function awaitServing(client: Client, name: string, kind: KindRef): Promise<void> {
+  const deadline = systemClock.now() + servingTimeoutMs;
+  const version = kind.apiVersion.split('/')[1];
+  while (systemClock.now() < deadline) {
+    const { spec, status } = (await read(client, name)) ?? {};
+    const names = findCondition(status?.conditions, 'NamesAccepted');
+    if (names?.status === 'False') throw new ConfigError(`the names of the CRD ${name} are refused: ${names.message}`);
+    if (spec && !spec.versions.some((one) => one.name === version && one.served)) {
+      throw new ConfigError(`the CRD ${name}, which someone else installed, does not serve ${kind.apiVersion}`);
+    }
+    if (isConditionTrue(status?.conditions, 'Established') && (await isDiscovered(client, kind))) return;
+    await sleep(systemClock, 50);
+  }
+  throw new KubeSyncerError(`the CRD ${name} is not served after ${servingTimeoutMs / 1000} s`, { retryable: true });
+}
+
+async function isDiscovered(client: Client, kind: KindRef): Promise<boolean> {
+  try {
+    await client.resolve(kind);
+    return true;
+  } catch (error) {
+    if (error instanceof ApiError && error.reason === 'KindNotServed') return false;
+    throw error;
+  }
+}
+
+async function read(client: Client, name: string): Promise<Crd | undefined> {
+  return (await client.get(CustomResourceDefinition, { name })) as (StoredObject & Crd) | undefined;
+}

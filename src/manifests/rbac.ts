@@ -1,0 +1,116 @@
+import groupBy from 'lodash/groupBy.js';
+import { accessOf } from '../dsl/access.js';
+import { clusterNames, defaultCluster } from '../dsl/clusters.js';
+import { internals } from '../dsl/controller.js';
+import type { Operator, Permission } from '../dsl/operator.js';
+import * as builtin from '../kinds/builtin.js';
+import { groupOf, type Resource } from '../kinds/kind.js';
+import type { KubeObject } from '../kinds/wire.js';
+import { namesOfCluster } from './placement.js';
+
+export interface RbacSettings {
+  /** Where the ServiceAccount and the Leases are. */
+  readonly namespace: string;
+  readonly watchNamespaces: readonly string[] | undefined;
+  readonly cluster: string;
+  readonly sharded: boolean;
+}
+
+/** Verbs on one resource, in one namespace or, without one, in the whole cluster. */
+interface Grant {
+  readonly namespace: string | undefined;
+  readonly group: string;
+  readonly resource: string;
+  readonly verbs: readonly string[];
+  readonly resourceNames?: readonly string[] | undefined;
+}
+
+const rbacGroup = 'rbac.authorization.k8s.io';
+const verbOrder = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'];
+
+/** A ServiceAccount, and the roles and bindings that give it what the operator does in one cluster. */
+export function rbacFor(operator: Operator, settings: RbacSettings): KubeObject[] {
+  const account = { name: operator.name, namespace: settings.namespace };
+  // Keeps two installations apart, and an operator called "admin" or "view" from replacing a built-in role.
+  const name = `${account.name}:${account.namespace}`;
+  const grants = grantsOf(operator, settings);
+  const places = new Set(grants.map(({ namespace }) => namespace));
+  const roles = [...places].flatMap((namespace) => {
+    const kind = namespace === undefined ? 'ClusterRole' : 'Role';
+    const common = { apiVersion: `${rbacGroup}/v1`, kind, metadata: { name, namespace } };
+    return [
+      { ...common, rules: rulesOf(grants.filter((grant) => grant.namespace === namespace)) },
+      {
+        ...common,
+        kind: `${kind}Binding`,
+        roleRef: { apiGroup: rbacGroup, kind, name },
+        subjects: [{ kind: 'ServiceAccount', ...account }],
+      },
+    ];
+  });
+  return [{ apiVersion: 'v1', kind: 'ServiceAccount', metadata: account }, ...roles];
+}
+
+function grantsOf(operator: Operator, { namespace, watchNamespaces, cluster, sharded }: RbacSettings): Grant[] {
+  const here = namesOfCluster(operator, cluster);
+  const grants: Grant[] = [];
+  const scopeOf = (namespaced: boolean): readonly (string | undefined)[] =>
+    namespaced && watchNamespaces ? watchNamespaces : [undefined];
+  const grant = (places: readonly (string | undefined)[], rule: Omit<Grant, 'namespace'>): void =>
+    void grants.push(...places.map((place) => ({ ...rule, namespace: place })));
+  const known: Resource[] = Object.values(builtin);
+
+  for (const controller of operator.controllers.map(internals)) {
+    const all = accessOf(controller, clusterNames(operator.clusters ?? {}));
+    known.push(...all.map(({ kind }) => kind));
+    for (const { kind, subresource, verbs } of all.filter((access) => here.includes(access.cluster))) {
+      const resource = subresource ? `${kind.plural}/${subresource}` : kind.plural;
+      grant(scopeOf(kind.namespaced), { group: groupOf(kind), resource, verbs });
+    }
+    if (!here.includes(controller.cluster ?? defaultCluster)) continue;
+    // A reconcile function may also record events on what it edits.
+    const edited = controller.type === 'reconcile' ? all.filter(({ verbs }) => verbs.includes('patch')) : [];
+    for (const { kind } of [controller, ...edited]) {
+      const places = kind.namespaced ? scopeOf(true) : ['default'];
+      grant(places, { group: '', resource: 'events', verbs: ['create', 'patch'] });
+    }
+  }
+
+  for (const { apiGroups, resources, verbs, resourceNames } of operator.permissions ?? []) {
+    for (const group of apiGroups) {
+      for (const resource of resources) {
+        const kind = known.find((one) => groupOf(one) === group && one.plural === resource.split('/')[0]);
+        grant(scopeOf(kind?.namespaced ?? true), { group, resource, verbs, resourceNames });
+      }
+    }
+  }
+
+  if (cluster === defaultCluster) {
+    const verbs = ['get', 'create', 'update', ...(sharded ? ['list', 'delete'] : [])];
+    grant([namespace], { group: 'coordination.k8s.io', resource: 'leases', verbs });
+  }
+  return grants;
+}
+
+/** One rule for all the resources of a group that get the same verbs, in an order that keeps diffs small. */
+function rulesOf(grants: readonly Grant[]): Permission[] {
+  const rank = (verb: string): number => (verbOrder.includes(verb) ? verbOrder.indexOf(verb) : verbOrder.length);
+  const byResource = sortedGroups(grants, ({ group, resource, resourceNames }) => [group, resource, resourceNames]);
+  const merged = byResource.map((same) => ({
+    ...same[0],
+    verbs: [...new Set(same.flatMap(({ verbs }) => verbs))].sort((a, b) => rank(a) - rank(b)),
+  }));
+  return sortedGroups(merged, ({ group, verbs, resourceNames }) => [group, verbs, resourceNames]).map((same) => ({
+    apiGroups: [same[0].group],
+    resources: same.map(({ resource }) => resource),
+    resourceNames: same[0].resourceNames,
+    verbs: same[0].verbs,
+  }));
+}
+
+function sortedGroups<T>(items: readonly T[], keyOf: (item: T) => unknown): [T, ...T[]][] {
+  const groups = groupBy(items, (item) => JSON.stringify(keyOf(item)));
+  return Object.keys(groups)
+    .sort()
+    .map((key) => groups[key] as [T, ...T[]]);
+}

@@ -1,0 +1,63 @@
+import { createEngine, type Engine } from '../engine/engine.js';
+import { isOwnedBy } from '../engine/writes/ownership.js';
+import { Pod, ReplicaSet } from '../kinds/builtin.js';
+import { describeObject, groupKind, type KindRef, type ObjectKey } from '../kinds/kind.js';
+import { isReady } from '../kinds/readiness.js';
+import type { KubeObject } from '../kinds/wire.js';
+import { sleep, systemClock } from '../support/clock.js';
+import { KubeSyncerError } from '../support/errors.js';
+import type { ControlPlane } from './control-plane/index.js';
+import { markableKinds, readyStatus } from './ready-status.js';
+
+// The control plane runs the controllers of these, which work out a status from the pods and undo any other.
+const judgedByPods = new Set(['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps']);
+
+/**
+ * Does a node's part: waits for a Deployment, StatefulSet, ReplicaSet, DaemonSet, Job, Pod or claim to exist, and makes
+ * it ready as it now is. Call it again after a change that needs new pods. It gives up after a minute by default.
+ *
+ * @example await markReady(plane, Deployment, { namespace: 'shop', name: 'web' })
+ */
+export async function markReady(
+  plane: Pick<ControlPlane, 'kubeConfig' | 'hasControllerManager'>,
+  kind: KindRef,
+  key: ObjectKey,
+  { timeoutMs = 60_000 }: { readonly timeoutMs?: number } = {},
+): Promise<void> {
+  if (!markableKinds.includes(groupKind(kind))) {
+    throw new KubeSyncerError(`markReady cannot mark a ${groupKind(kind)}, only: ${markableKinds.join(', ')}`);
+  }
+  const byPods = plane.hasControllerManager && judgedByPods.has(groupKind(kind));
+  const deadline = systemClock.now() + timeoutMs;
+  const engine = await createEngine({ name: 'mark-ready', kubeConfig: plane.kubeConfig });
+  try {
+    for (;;) {
+      const object = await engine.get(kind, { namespace: key.namespace, name: key.name });
+      if (object && isReady(object)) return;
+      if (systemClock.now() > deadline) {
+        const problem = object ? 'is not ready' : 'does not exist';
+        throw new KubeSyncerError(`${describeObject(kind, key)} ${problem} after ${timeoutMs} ms`);
+      }
+      for (const marked of !object ? [] : byPods ? await unreadyPods(engine, object) : [object]) {
+        await engine.patchStatus(
+          { apiVersion: marked.apiVersion, kind: marked.kind },
+          marked,
+          (status, { current }) => {
+            Object.assign(status, readyStatus(current));
+          },
+        );
+      }
+      await sleep(systemClock, 25);
+    }
+  } finally {
+    await engine.close();
+  }
+}
+
+async function unreadyPods(engine: Engine, workload: KubeObject): Promise<KubeObject[]> {
+  const { namespace } = workload.metadata;
+  const sets = workload.kind === 'Deployment' ? await engine.list(ReplicaSet, { namespace }) : [];
+  const owners = [workload, ...sets.filter((set) => isOwnedBy(set, workload))];
+  const pods = await engine.list(Pod, { namespace });
+  return pods.filter((pod) => !isReady(pod) && owners.some((owner) => isOwnedBy(pod, owner)));
+}

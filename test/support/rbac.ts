@@ -1,0 +1,61 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import type { Operator } from 'kube-syncer';
+import type { ControlPlane } from 'kube-syncer/testing';
+import { expect } from 'vitest';
+import { manifestsFor } from '../../src/manifests/manifests.js';
+import { cluster as sharedPlane, eventually, helpersFor, type Json } from './cluster.js';
+
+type Plane = Pick<ControlPlane, 'kubeConfig' | 'kubectl' | 'serviceAccount' | 'requests'>;
+
+interface Options {
+  /** The namespaces that the operator works in. They must exist. */
+  namespaces?: readonly string[];
+  plane?: Plane;
+  /** Grants what the operator needs in this named cluster. */
+  cluster?: string;
+  shards?: number;
+}
+
+/**
+ * The kubeconfig of a new ServiceAccount that holds only the generated RBAC. It lives in a namespace of its own, which
+ * is the kubeconfig's too, so that is where its Leases go.
+ */
+export async function asServiceAccount(operator: Operator, options: Options = {}): Promise<string> {
+  const { namespaces: watchNamespaces, plane = sharedPlane, cluster, shards } = options;
+  const { admin, newNamespace } = helpersFor(plane);
+  const namespace = await newNamespace();
+  const objects: Json[] = manifestsFor(operator, { only: 'rbac', namespace, watchNamespaces, cluster, shards });
+  for (const object of objects) {
+    const { apiVersion, kind, metadata } = object;
+    await admin.create(
+      { apiVersion, kind, plural: `${kind.toLowerCase()}s`, namespaced: !!metadata.namespace },
+      object,
+    );
+  }
+
+  // The authorizer learns of roles and bindings through caches.
+  for (const { metadata, rules } of objects.filter((object) => object.rules)) {
+    const { apiGroups, resources, verbs, resourceNames } = rules[0];
+    const [resource, subresource] = resources[0].split('/');
+    const what = { group: apiGroups[0], resource, subresource, verb: verbs[0], name: resourceNames?.[0] };
+    const user = `system:serviceaccount:${namespace}:${operator.name}`;
+    const spec = { user, resourceAttributes: { ...what, namespace: metadata.namespace } };
+    await eventually(async () => {
+      const { status } = await admin.request('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec });
+      expect(status.allowed).toBe(true);
+    });
+  }
+
+  const kubeConfig = await plane.serviceAccount(namespace, operator.name);
+  const config = JSON.parse(readFileSync(kubeConfig, 'utf8'));
+  config.contexts[0].context.namespace = namespace;
+  writeFileSync(kubeConfig, JSON.stringify(config));
+  return kubeConfig;
+}
+
+/** Fails if the server has answered the kubeconfig's user with a 403, or has not heard from it at all. */
+export async function expectNothingForbidden(kubeConfig: string, plane: Pick<Plane, 'requests'> = sharedPlane) {
+  const requests = await plane.requests(kubeConfig);
+  expect(requests.length, 'the number of requests').toBeGreaterThan(0);
+  expect(requests.filter(({ code }) => code === 403).map(({ verb, uri }) => `${verb} ${uri}`)).toEqual([]);
+}
