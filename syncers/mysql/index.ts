@@ -1,0 +1,38 @@
+import { defineController, defineOperator } from 'kube-syncer';
+import { MysqlCluster } from '../../schemas/mysql-cluster.js';
+import { claimCleanup, claims, claimUsers } from './claim-cleanup.js';
+import { configMap } from './config-map.js';
+import { defaults } from './defaults.js';
+import { disruptionBudget } from './disruption-budget.js';
+import { migrate } from './migrate.js';
+import { labelledMasters, podLabels } from './pod-labels.js';
+import { secret } from './secret.js';
+import { headlessService, healthyService, masterService } from './services.js';
+import { rollout, statefulSet } from './stateful-set.js';
+import { validate } from './validate.js';
+
+export const mysqlController = defineController(MysqlCluster, {
+  migrate,
+  defaults,
+  validate,
+  syncers: {
+    configMap,
+    secret,
+    headlessService,
+    masterService,
+    healthyService,
+    statefulSet,
+    disruptionBudget,
+    labelledMasters,
+    podLabels,
+    claims,
+    claimUsers,
+    claimCleanup,
+    rollout,
+  },
+  status(status, { synced }) {
+    if (synced.statefulSet) status.readyNodes = synced.statefulSet.status?.readyReplicas ?? 0;
+  },
+});
+
+export default defineOperator({ name: 'mysql-operator', controllers: [mysqlController] });
