@@ -26,6 +26,8 @@ export interface RequestOptions {
   beforeSend?: () => void;
   /** Whether to try again after a passing fault. True by default. */
   retry?: boolean;
+  /** Clears the server's warnings of what the caller knows to be secret. */
+  redact?: (text: string) => string;
 }
 
 /** What a write accepts. */

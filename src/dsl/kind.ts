@@ -10,7 +10,7 @@ import type { Syncer, Syncers, Verb } from './syncer.js';
 
 // An option that was not given is inferred as `never`.
 type IfGiven<Option, Then> = [Option] extends [never] ? never : Then;
-type OneOrEach<Item, One, Missing = never> = [Item] extends [never] ? One | Missing : One[];
+type OneOrEach<Item, One, Missing = never> = [Item] extends [never] ? One | Missing : (One | Missing)[];
 type Skipped<When, Skippable = false> = IfGiven<When, undefined> | (true extends Skippable ? undefined : never);
 type UnlessRequired<Required> = false extends Required ? undefined : never;
 

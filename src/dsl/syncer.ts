@@ -53,7 +53,7 @@ interface CommonSpec<O, N, Item, When> {
   needs?: N;
   /** When false, the syncer does nothing, what it made is pruned, and its dependents receive `undefined`. */
   when?: (context: Context<O, N>) => When;
-  /** Runs the syncer once for each item, in order. Write it above the functions that use `item`. */
+  /** Runs the syncer once for each item, in order, and gives a list of the outputs. Write it above the functions that use `item`. */
   each?: (context: Context<O, N>) => readonly Item[];
 }
 
@@ -86,6 +86,11 @@ export interface OwnsSpec<O, T, Blank, N, Item, When> extends MutatingSpec<O, T,
   deletion?: 'delete' | 'keep';
   /** Takes over an existing object that has no owner. Leave it off where a tenant chooses the name. */
   adopt?: boolean;
+  /**
+   * For a fan-out over places that fail separately. A failed item then holds back only this syncer's dependents and
+   * its pruning, and the pass fails at its end.
+   */
+  independent?: boolean;
   /** While true, the object is left as it is. Dependents receive it, or wait if there is none. */
   paused?: (context: Context<O, N>) => boolean;
 }

@@ -1,9 +1,11 @@
 import memoize from 'lodash/memoize.js';
+import { LRUCache } from 'lru-cache';
 import { defaultCluster, type ClusterSpecs } from '../dsl/clusters.js';
 import type { Controller, SyncController } from '../dsl/controller.js';
 import type { ObjectRef, Operations } from '../dsl/operations.js';
 import { describeObject, type KindRef, type ObjectKey } from '../kinds/kind.js';
 import type { KubeObject, StoredObject } from '../kinds/wire.js';
+import { Redactor } from '../patch/redactor.js';
 import { systemClock, type Clock } from '../support/clock.js';
 import { ConfigError, KubeSyncerError } from '../support/errors.js';
 import { freeze } from '../support/json.js';
@@ -88,6 +90,8 @@ const mostRestarts = 5;
 
 class EmbeddedEngine {
   readonly #memory = createMemory();
+  // The caller reads a Secret in one call and uses it in the next.
+  readonly #recentSecrets = new LRUCache<string, KubeObject>({ max: 32 });
 
   constructor(
     private readonly options: EngineOptions & { readonly clock: Clock; readonly logger: Logger },
@@ -96,8 +100,12 @@ class EmbeddedEngine {
 
   scope(home: string | undefined, { signal }: PassOptions = {}, fields: object = {}): Scope {
     const { name: operator, clock, logger, namespaces } = this.options;
-    const storeOf = memoize(({ name, client }: Connection) => new LiveStore(name, client, { namespaces, signal }));
+    const secrets = new Redactor(this.#recentSecrets);
+    const storeOf = memoize(
+      ({ name, client }: Connection) => new LiveStore(name, client, { namespaces, signal, secrets }),
+    );
     return new Scope({
+      secrets,
       operator,
       clock,
       logger: withFields(logger, fields),
@@ -129,12 +137,13 @@ class EmbeddedEngine {
 
   async plan(controller: Controller, owner: ObjectRef, { signal }: PassOptions): Promise<Plan> {
     const { name: operator, clock, namespaces } = this.options;
+    const secrets = new Redactor(this.#recentSecrets);
     const dryRun = memoize(
       ({ name, client }: Connection) =>
-        new PreviewStore(name, new LiveStore(name, client, { namespaces, signal, dryRun: true })),
+        new PreviewStore(name, new LiveStore(name, client, { namespaces, signal, secrets, dryRun: true })),
     );
     const storeOf = (cluster: string): PreviewStore => dryRun(this.connections.get(cluster));
-    const preview = { operator, clock, signal, storeOf, clusters: this.connections.names };
+    const preview = { operator, secrets, clock, signal, storeOf, clusters: this.connections.names };
     const { error, pass } = await previewPass(preview, withSyncers(controller), owner);
     if (error) throw error;
     return planOf(pass);

@@ -1,4 +1,11 @@
-import type { CreateOrPatchOptions, KindLike, ObjectRef, Operations, WriteResult } from '../dsl/operations.js';
+import type {
+  CreateOrPatchOptions,
+  EventInput,
+  KindLike,
+  ObjectRef,
+  Operations,
+  WriteResult,
+} from '../dsl/operations.js';
 import type { Uses } from '../dsl/reconciler.js';
 import type { KindRef, ObjectKey } from '../kinds/kind.js';
 import { nameFault } from '../kinds/names.js';
@@ -101,7 +108,10 @@ export function createOperations(scopeOf: () => Scope, permit: Permit = () => un
         deleteExactly(scope, target, object, options.unchanged === true),
       ),
 
-    event: (object: ObjectRef, event: Parameters<Operations['event']>[1]) => scopeOf().event(ownerFrom(object), event),
+    event(object: ObjectRef, event: EventInput) {
+      const scope = scopeOf();
+      scope.event(ownerFrom(scope, object), event);
+    },
   };
   return operations as Operations;
 }
@@ -122,7 +132,7 @@ function isSame(current: StoredObject | undefined, { metadata }: ObjectRef): cur
   return current !== undefined && (metadata?.uid ?? current.metadata.uid) === current.metadata.uid;
 }
 
-function ownerFrom(object: ObjectRef): Owner {
+function ownerFrom(scope: Scope, object: ObjectRef): Owner {
   const { apiVersion, kind, metadata } = object;
   const missing = Object.entries({
     apiVersion,
@@ -134,6 +144,7 @@ function ownerFrom(object: ObjectRef): Owner {
     throw new KubeSyncerError(
       `the owner has no ${missing[0]}: pass the object as the server gave it, with its apiVersion and kind`,
     );
+  scope.secrets.learn(object as KubeObject);
   return { apiVersion, kind, metadata: plainJson({ ...metadata, managedFields: undefined }) } as Owner;
 }
 
@@ -148,7 +159,7 @@ async function createOrPatch(
   options: CreateOrPatchOptions<KubeObject, {}>,
 ): Promise<WriteResult<unknown>> {
   if (typeof options.mutate !== 'function') throw new KubeSyncerError('mutate must be a function');
-  const owner = options.owner && ownerFrom(options.owner);
+  const owner = options.owner && ownerFrom(scope, options.owner);
   if (owner && (target.store !== scope.store() || !canReference(owner, target.key.namespace))) {
     throw new KubeSyncerError(
       `${target.object} cannot have an owner in another namespace, scope or cluster; a controller's owns can do that`,

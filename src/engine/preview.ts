@@ -4,6 +4,7 @@ import type { ObjectRef } from '../dsl/operations.js';
 import { groupKind, type KindRef } from '../kinds/kind.js';
 import type { KubeObject, StoredObject } from '../kinds/wire.js';
 import { plainJson } from '../patch/plain-json.js';
+import { Redactor } from '../patch/redactor.js';
 import { validate } from '../schema/validate.js';
 import type { Clock } from '../support/clock.js';
 import { KubeSyncerError } from '../support/errors.js';
@@ -38,6 +39,7 @@ export function ownerObject({ kind }: SyncController, owner: ObjectRef, defaultN
 export interface PreviewOptions {
   readonly operator: string;
   readonly clock: Clock;
+  readonly secrets?: Redactor;
   readonly clusters: readonly string[];
   /** Aliases of a cluster must get the same store. */
   readonly storeOf: (cluster: string) => PreviewStore;
@@ -50,7 +52,7 @@ export async function previewPass(
   controller: SyncController,
   given: ObjectRef,
 ): Promise<PassResult> {
-  const { storeOf, signal = new AbortController().signal } = options;
+  const { storeOf, secrets = new Redactor(), signal = new AbortController().signal } = options;
   const stores = (cluster = controller.cluster ?? defaultCluster): PreviewStore => storeOf(cluster);
   const owner = ownerObject(controller, given, stores().defaultNamespace);
   const live = await stores().get(controller.kind, owner.metadata);
@@ -58,7 +60,7 @@ export async function previewPass(
   const { schema } = controller.kind;
   const stored = stores().put(schema ? (validate(schema, applied).value as KubeObject) : applied);
   return runPass(
-    new Scope({ ...options, stores, signal, memory: createMemory(), logger: silentLogger }),
+    new Scope({ ...options, stores, secrets, signal, memory: createMemory(), logger: silentLogger }),
     controller,
     stored,
   );

@@ -2,9 +2,11 @@ import { LRUCache } from 'lru-cache';
 import type { EventInput } from '../dsl/operations.js';
 import { describeObject, type KindInfo, type ObjectKey, type Resource } from '../kinds/kind.js';
 import type { KubeObject, StoredObject } from '../kinds/wire.js';
-import { Redactor } from '../patch/redactor.js';
+import { mask } from '../patch/masking.js';
+import type { Redactor } from '../patch/redactor.js';
 import type { Clock } from '../support/clock.js';
 import { isApiError, messageOf } from '../support/errors.js';
+import type { JsonObject } from '../support/json.js';
 import { loggerFrom, type Logger } from '../support/logger.js';
 import type { Store, Stores } from './stores/store.js';
 import { redactError, SyncError, type Whereabouts } from './sync-error.js';
@@ -23,6 +25,7 @@ export interface ScopeOptions {
   /** Every name that `stores` knows. */
   readonly clusters: readonly string[];
   readonly memory: Memory;
+  readonly secrets: Redactor;
   readonly clock: Clock;
   readonly logger: Logger;
   readonly signal: AbortSignal;
@@ -61,7 +64,7 @@ const pastTense = { created: 'Created', updated: 'Updated', deleted: 'Deleted' }
 
 /** What one pass, or one call of an embedded engine, works with. All that leaves it is cleared of Secret values. */
 export class Scope {
-  readonly secrets = new Redactor();
+  readonly secrets: Redactor;
   readonly changes: Change[] = [];
   readonly operator: string;
   readonly store: Stores;
@@ -70,8 +73,11 @@ export class Scope {
   readonly clock: Clock;
   readonly signal: AbortSignal;
   readonly isPreview: boolean;
+  /** One from another engine, called by an external syncer, has not met this scope's secrets. */
+  readonly #failures = new Set<unknown>();
 
   constructor(private readonly options: ScopeOptions) {
+    this.secrets = options.secrets;
     this.operator = options.operator;
     this.store = options.stores;
     this.clusters = options.clusters;
@@ -85,12 +91,13 @@ export class Scope {
   get log(): Logger {
     const clean = (fields: object): object => {
       if (!this.secrets.knowsSecrets) return fields;
-      const text = (_key: string, value: unknown): unknown => {
-        if (value instanceof Error || typeof value === 'bigint') return this.secrets.text(messageOf(value));
-        return typeof value === 'string' ? this.secrets.text(value) : value;
-      };
+      function plain(this: JsonObject, key: string, value: unknown): unknown {
+        const original = this[key];
+        if (original instanceof Uint8Array) return mask;
+        return original instanceof Error || typeof original === 'bigint' ? messageOf(original) : value;
+      }
       try {
-        return JSON.parse(JSON.stringify(fields, text)) as object;
+        return this.secrets.json(JSON.parse(JSON.stringify(fields, plain)) as object);
       } catch {
         return { fields: 'left out, as they are not JSON' };
       }
@@ -103,6 +110,12 @@ export class Scope {
   /** For a message that holds text from the author or the server. */
   event(object: KubeObject, event: EventInput): void {
     this.options.record?.(object, { ...event, message: this.secrets.text(event.message) });
+  }
+
+  /** For a message made of names. Masking it would tell whoever chose a name whether a Secret contains it. */
+  warn(object: KubeObject | undefined, reason: string, message: string): void {
+    this.options.logger.warn({}, message);
+    if (object) this.options.record?.(object, { type: 'Warning', reason, message });
   }
 
   /** Logs a change and tells the owner. Its message holds names and paths, never values. */
@@ -124,11 +137,13 @@ export class Scope {
 
   /** Turns anything thrown into the error that callers see. */
   failure(error: unknown, at: Whereabouts | Target): SyncError {
-    if (error instanceof SyncError) return error;
+    if (this.#failures.has(error)) return error as SyncError;
     // A refusal of an immutable change often names no field.
     const refused = at.phase === 'patch' && isApiError(error, 422, 403) && 'attempt' in at && at.attempt;
-    const detail = refused ? ` (the patch changes ${listPaths(refused.paths())})` : '';
-    return new SyncError(at, redactError(error, this.secrets), detail);
+    const detail = refused ? ` (the patch changes ${listPaths(this.secrets.paths(refused.paths()))})` : '';
+    const failure = new SyncError(at, redactError(error, this.secrets), detail);
+    this.#failures.add(failure);
+    return failure;
   }
 
   /** Tells the owner of a failure, whose message is clean already. */

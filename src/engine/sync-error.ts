@@ -51,6 +51,13 @@ export class SyncError extends KubeSyncerError {
 /** An error that is safe to pass on. Any field of the original could hold a value, so only known ones are copied. */
 export function redactError(error: unknown, secrets: Redactor): unknown {
   if (!secrets.knowsSecrets) return error;
+  if (error instanceof SyncError) return new SyncError(error, redactError(error.cause, secrets));
+  if (error instanceof ValidationError) {
+    return new ValidationError(
+      error.subject,
+      error.faults.map(({ path, message }) => ({ path, message: secrets.text(message) })),
+    );
+  }
   const message = secrets.text(messageOf(error));
   if (error instanceof ApiError) {
     const causes = error.causes.map((cause) => ({ ...cause, message: cause.message && secrets.text(cause.message) }));

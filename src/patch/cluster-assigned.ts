@@ -1,17 +1,23 @@
+import type { Pod } from '../kinds/builtin.js';
 import { groupKind } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { isObject, setOwn, valueAt, type JsonObject } from '../support/json.js';
+import { keepAdmittedEntries } from './admitted-pod.js';
 
 type FieldPath = readonly string[];
 
 const jobLabels = ['controller-uid', 'job-name'].flatMap((name) => [name, `batch.kubernetes.io/${name}`]);
+const admittedPodFields =
+  'nodeName serviceAccountName serviceAccount imagePullSecrets priority priorityClassName preemptionPolicy overhead'.split(
+    ' ',
+  );
 const annotations = (...keys: string[]): FieldPath[] => keys.map((key) => ['metadata', 'annotations', key]);
 
 // These are not defaults. The cluster assigns them to one object, and losing one is refused, unbinds a volume, or
 // starts a fight with a built-in controller.
 const assigned = new Map<string, FieldPath[]>([
   ['Job.batch', [['spec', 'selector'], ...jobLabels.map((label) => ['spec', 'template', 'metadata', 'labels', label])]],
-  ['Pod', [['spec', 'nodeName']]],
+  ['Pod', admittedPodFields.map((field) => ['spec', field])],
   [
     'PersistentVolume',
     [['spec', 'claimRef'], ...annotations('pv.kubernetes.io/bound-by-controller', 'pv.kubernetes.io/provisioned-by')],
@@ -40,6 +46,7 @@ export function keepClusterAssigned(desired: KubeObject, current: KubeObject): v
     const value = valueAt(current, path);
     if (value !== undefined && valueAt(desired, path) === undefined) put(desired, path, value);
   }
+  if (groupKind(current) === 'Pod' && current.metadata.uid) keepAdmittedEntries(desired as Pod, current as Pod);
 }
 
 /** The server copies `serviceAccountName` to its old alias, and would restore a removed name from there. */

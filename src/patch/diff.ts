@@ -32,12 +32,7 @@ const mostOperations = 9000;
 /** The operations in a form that the server takes and that corrupts nothing. */
 export function sendable(operations: PatchOperation[], desired: JsonObject): PatchOperation[] {
   const bounded = operations.length > mostOperations ? wholeFields(operations, desired) : operations;
-  for (const { path, value } of bounded) {
-    if (!hasRoundedInteger(value)) continue;
-    throw new KubeSyncerError(
-      `${formatPath(pathOf(path, desired))} holds an integer beyond 2^53, which JavaScript cannot write exactly`,
-    );
-  }
+  for (const { path, value } of bounded) rejectRoundedIntegers(value, [...pathOf(path, desired)]);
   return bounded;
 }
 
@@ -49,8 +44,17 @@ function wholeFields(operations: PatchOperation[], desired: JsonObject): PatchOp
   });
 }
 
-function hasRoundedInteger(value: unknown): boolean {
-  // Beyond 2^63 the server holds a float as well, so nothing is lost.
-  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) <= 2 ** 63;
-  return typeof value === 'object' && value !== null && Object.values(value).some(hasRoundedInteger);
+/** An integer beyond 2^53 was rounded when it was read. Beyond 2^63 the server holds a float too, so nothing is lost. */
+export function rejectRoundedIntegers(value: unknown, path: (string | number)[]): void {
+  if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) <= 2 ** 63) {
+    throw new KubeSyncerError(
+      `${formatPath(path)} holds an integer beyond 2^53, which JavaScript cannot write exactly`,
+    );
+  }
+  if (typeof value !== 'object' || value === null) return;
+  for (const key of Object.keys(value)) {
+    path.push(Array.isArray(value) ? Number(key) : key);
+    rejectRoundedIntegers((value as JsonObject)[key], path);
+    path.pop();
+  }
 }

@@ -15,6 +15,8 @@ export type Mergeable<T> = T extends readonly (infer Item)[]
 interface Place {
   readonly claims: Claims;
   readonly schema: Schema | undefined;
+  /** The draft's own maps. Any other was assigned from the owner, a need or a constant, and must not be edited. */
+  readonly editable: Set<object> | undefined;
 }
 
 // `mutate` is synchronous, so the draft in hand can be ambient. The slot is global because a globally installed
@@ -26,7 +28,7 @@ const ambient = globalThis as { [slot]?: Place & { readonly draft: JsonObject } 
 export function recordClaims(draft: JsonObject, schema: Schema | undefined, edit: () => void): Claims {
   const outer = ambient[slot];
   const claims: Claims = {};
-  ambient[slot] = { draft, schema, claims };
+  ambient[slot] = { draft, schema, claims, editable: mapsOf(draft, new Set()) };
   try {
     edit();
   } finally {
@@ -50,13 +52,22 @@ export function merge<T extends object>(draft: T, partial: NoInfer<Mergeable<T>>
 function placeOf(target: JsonObject): Place {
   const current = ambient[slot];
   const path = current && findPath(current.draft, target);
-  if (!current || !path) return { claims: {}, schema: undefined };
+  if (!current || !path) return { claims: {}, schema: undefined, editable: undefined };
   return path.reduce<Place>(descend, current);
 }
 
-function descend({ claims, schema }: Place, field: string): Place {
+function mapsOf(map: JsonObject, found: Set<object>): Set<object> {
+  for (const value of Object.values(map)) if (isObject(value)) mapsOf(value, found);
+  return found.add(map);
+}
+
+function descend({ claims, schema, editable }: Place, field: string): Place {
   // What was claimed whole stays claimed whole.
-  return { claims: getOwn(claims, field) === 1 ? {} : claimsUnder(claims, field), schema: fieldSchema(schema, field) };
+  return {
+    claims: getOwn(claims, field) === 1 ? {} : claimsUnder(claims, field),
+    schema: fieldSchema(schema, field),
+    editable,
+  };
 }
 
 function findPath(root: JsonObject, target: JsonObject): string[] | undefined {
@@ -75,8 +86,9 @@ function mergeInto(target: JsonObject, partial: JsonObject, place: Place): void 
     const namesOf = Array.isArray(value) ? entryNamesFor(field, schema) : undefined;
 
     if (isObject(value) && !isWholeGroup(field, schema)) {
-      // A frozen value came from the owner or from a need, by assignment.
-      const nested = isObject(existing) && !Object.isFrozen(existing) ? existing : { ...(existing as JsonObject) };
+      const isEditable = isObject(existing) && (place.editable?.has(existing) ?? !Object.isFrozen(existing));
+      const nested = isEditable ? existing : { ...(isObject(existing) && existing) };
+      place.editable?.add(nested);
       setOwn(target, field, nested);
       mergeInto(nested, value, descend(place, field));
     } else if (Array.isArray(value) && namesOf && value.every((entry) => namesOf(entry).length > 0)) {

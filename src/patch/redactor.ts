@@ -2,23 +2,31 @@ import { isSecret } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { isObject, setOwn, type JsonObject } from '../support/json.js';
 import type { PatchOperation } from './diff.js';
+import { reservedPrefix } from './draft.js';
+import { mask, maskerFor, maskWholeValues, spellingsOf } from './masking.js';
 
-export const mask = '***';
-
-// Shorter values match ordinary words too often to be found inside other text.
-const shortestValue = 4;
-// Parsers quote a snippet of their input, so a run of this length gives a value away.
-const fragment = 8;
 const longestText = 8192;
 const lastApplied = 'kubectl.kubernetes.io/last-applied-configuration';
 
+/** Stored Secrets by uid, for callers whose work spans several redactors. */
+export interface RecentSecrets {
+  set(uid: string, secret: KubeObject): unknown;
+  values(): Iterable<KubeObject>;
+}
+
 /** Knows the Secrets that one pass has seen, and takes their values out of whatever leaves it. */
 export class Redactor {
-  readonly #secrets = new Set<KubeObject>();
+  readonly #secrets: Set<KubeObject>;
+
+  constructor(private readonly recent?: RecentSecrets) {
+    this.#secrets = new Set(recent?.values());
+  }
 
   /** Costs nothing until something is redacted. A draft is read only then, so later edits to it count. */
   learn<T extends KubeObject | undefined>(object: T): T {
-    if (object && isSecret(object)) this.#secrets.add(object);
+    if (!object || !isSecret(object)) return object;
+    this.#secrets.add(object);
+    if (object.metadata.uid && Object.isFrozen(object)) this.recent?.set(object.metadata.uid, object);
     return object;
   }
 
@@ -26,36 +34,24 @@ export class Redactor {
     return this.#secrets.size > 0;
   }
 
-  /** For messages: masks whole values and fragments of them. */
+  /** For messages. */
   text(text: string): string {
-    if (!this.knowsSecrets) return text;
-    const values = this.#values();
-    const bounded = text.slice(0, longestText);
-    const hidden = new Uint8Array(bounded.length);
-    const starts = new Map<string, number[]>();
-    for (let at = 0; at + fragment <= bounded.length; at++) {
-      const run = bounded.slice(at, at + fragment);
-      if (!starts.get(run)?.push(at)) starts.set(run, [at]);
-    }
-    for (const value of values) {
-      for (let at = 0; at + fragment <= value.length; at++) {
-        for (const start of starts.get(value.slice(at, at + fragment)) ?? []) hidden.fill(1, start, start + fragment);
-      }
-      if (value.length >= fragment) continue;
-      for (let at = bounded.indexOf(value); at >= 0; at = bounded.indexOf(value, at + 1))
-        hidden.fill(1, at, at + value.length);
-    }
-    return bounded.replace(/[^]/g, (character, at: number) => (hidden[at] ? (hidden[at - 1] ? '' : mask) : character));
+    return this.knowsSecrets ? this.json(text.slice(0, longestText)) : text;
   }
 
-  /** For objects: masks the values wherever `mutate` copied them, such as into a container's environment. */
+  /** For field paths, whose ordinary words a Secret may hold too. Only a long value that is used as a key goes. */
+  paths(paths: readonly string[]): readonly string[] {
+    if (!this.knowsSecrets || paths.length === 0) return paths;
+    const values = spellingsOf(this.#secrets);
+    return paths.map((path) => maskWholeValues(path, values));
+  }
+
+  /** Masks the values wherever `mutate` copied them or a part of them, such as into a container's environment. */
   json<T>(root: T): T {
     if (!this.knowsSecrets) return root;
-    const values = this.#values();
-    const long = values.filter((value) => value.length >= fragment);
-    return mapStrings(root, (text) =>
-      values.includes(text) ? mask : long.reduce((masked, value) => masked.replaceAll(value, mask), text),
-    );
+    const [values, texts] = [spellingsOf(this.#secrets), new Set<string>()];
+    mapStrings(root, (text) => (texts.add(text), text));
+    return mapStrings(root, maskerFor(texts, values), (key) => maskWholeValues(key, values));
   }
 
   /** An object that is safe to show. With `before`, a Secret's changed values are marked as such. */
@@ -63,32 +59,19 @@ export class Redactor {
     const { apiVersion, kind, metadata, ...content } = isSecret(object) ? maskSecret(object, before) : object;
     // Names are not secret, even when a Secret happens to hold the same word.
     const { annotations, labels, ...names } = metadata;
-    return { apiVersion, kind, metadata: { ...names, ...this.json({ labels, annotations }) }, ...this.json(content) };
+    const masked = this.json({ maps: { labels, annotations }, content });
+    return { apiVersion, kind, metadata: { ...names, ...masked.maps }, ...masked.content };
   }
 
-  patch(target: KubeObject, operations: readonly PatchOperation[]): PatchOperation[] {
-    return operations.map((operation) => {
-      if (operation.value === undefined) return operation;
-      const whole = isSecret(target) && /^\/(data|stringData)|last-applied-configuration$/.test(operation.path);
-      return { ...operation, value: whole ? mapStrings(operation.value, () => mask) : this.json(operation.value) };
+  patch(target: KubeObject, operations: readonly PatchOperation[]): readonly PatchOperation[] {
+    if (operations.length === 0) return operations;
+    const paths = this.paths(operations.map(({ path }) => path));
+    const values = this.json(operations.map(({ value }) => value));
+    return operations.map(({ op, path, value }, index) => {
+      const whole = isSecret(target) && /^\/(data|stringData)|last-applied-configuration$/.test(path);
+      const shown = whole ? mapStrings(value, () => mask) : values[index];
+      return { op, path: paths[index] ?? path, ...(value !== undefined && { value: shown }) };
     });
-  }
-
-  /** Every spelling in which a value could turn up, longest first. */
-  #values(): string[] {
-    const values = new Set<string>();
-    for (const secret of this.#secrets) {
-      for (const stored of [secret['data'], secret['stringData']].filter(isObject).flatMap(Object.values)) {
-        const given = String(stored);
-        for (const plain of [given, Buffer.from(given, 'base64').toString()]) {
-          if (plain.trim().length < shortestValue) continue;
-          const wellFormed = Buffer.from(plain).toString();
-          values.add(plain).add(plain.trim()).add(Buffer.from(plain).toString('base64'));
-          values.add(JSON.stringify(plain).slice(1, -1)).add(encodeURIComponent(wellFormed));
-        }
-      }
-    }
-    return [...values].sort((a, b) => b.length - a.length);
   }
 }
 
@@ -108,12 +91,15 @@ function maskSecret(secret: KubeObject, before: KubeObject | undefined): KubeObj
   return masked;
 }
 
-function mapStrings<T>(value: T, change: (text: string) => string): T {
+function mapStrings<T>(value: T, change: (text: string) => string, changeKey = (key: string): string => key): T {
   if (typeof value === 'string') return change(value) as T;
-  if (Array.isArray(value)) return value.map((item: unknown) => mapStrings(item, change)) as T;
+  if (Array.isArray(value)) return value.map((item: unknown) => mapStrings(item, change, changeKey)) as T;
   if (!isObject(value)) return value;
   const result: JsonObject = {};
-  for (const [key, field] of Object.entries(value))
-    if (field !== undefined) setOwn(result, key, mapStrings(field, change));
+  for (const [key, field] of Object.entries(value)) {
+    // The engine's own marks hold names. Its record of merged fields holds keys, and is masked as they are.
+    if (key.startsWith(reservedPrefix) && typeof field === 'string') result[key] = changeKey(field);
+    else if (field !== undefined) setOwn(result, changeKey(key), mapStrings(field, change, changeKey));
+  }
   return result as T;
 }

@@ -8,6 +8,7 @@ import { LiveStore } from '../engine/stores/live-store.js';
 import type { Store } from '../engine/stores/store.js';
 import { parseKey } from '../kinds/kind.js';
 import type { StoredObject } from '../kinds/wire.js';
+import { Redactor } from '../patch/redactor.js';
 import { WorkQueue, type QueueObserver } from '../queue/work-queue.js';
 import { backoffDelay, type Backoff } from '../support/backoff.js';
 import { sleep } from '../support/clock.js';
@@ -164,8 +165,7 @@ export class Runner {
       const result = await this.#handler.handle(scope, key, object);
       for (const { syncer, message } of this.#fights.observe(key, trigger, scope.changes)) {
         metrics.fight(syncer);
-        scope.log.warn({ syncer }, message);
-        if (object) scope.event(object, { type: 'Warning', reason: 'FieldFight', message });
+        scope.warn(object, 'FieldFight', message);
       }
       return result;
     });
@@ -190,13 +190,13 @@ export class Runner {
   ): Promise<Ending> {
     const { operator, connections, feeds, namespaces, memory, clock, logger, halt, fence } = this.#desk;
     const home = connections.get(this.#controller.cluster);
-    const stores = new Map<string, Store>();
+    const [stores, secrets] = [new Map<string, Store>(), new Redactor()];
     const storeOf = (cluster?: string): Store => {
       const { name, client } = cluster === undefined ? home : connections.get(cluster);
       const store =
         stores.get(name) ??
         new CachedStore(
-          new LiveStore(name, client, { namespaces, signal: halt, beforeSend: fence }),
+          new LiveStore(name, client, { namespaces, secrets, signal: halt, beforeSend: fence }),
           feeds,
           reader,
           written,
@@ -211,6 +211,7 @@ export class Runner {
     this.#deadlines.add(deadline);
     const scope = new Scope({
       operator,
+      secrets,
       memory,
       clock,
       stores: storeOf,

@@ -39,7 +39,8 @@ export function formatFault({ path, message }: Fault): string {
 /** An object breaks its schema or its controller's `validate` hook. */
 export class ValidationError extends KubeSyncerError {
   constructor(
-    subject: string,
+    /** Such as `Cache shop/main`. */
+    readonly subject: string,
     readonly faults: readonly Fault[],
   ) {
     super(`${subject} is invalid: ${faults.map(formatFault).join('; ')}`);

@@ -1,10 +1,10 @@
 import { placeOf as placeOfUse } from '../../dsl/access.js';
-import { groupKind, type KindInfo, type Resource } from '../../kinds/kind.js';
+import { formatKey, groupKind, type Resource } from '../../kinds/kind.js';
 import type { StoredObject } from '../../kinds/wire.js';
 import { ApiError, ConfigError, isRetryable } from '../../support/errors.js';
-import { targetOf } from '../scope.js';
+import { digest } from '../../support/json.js';
 import type { Source, Store } from '../stores/store.js';
-import { read } from '../writes/converge.js';
+
 import { ownerLabel, type Mark } from '../writes/marks.js';
 import { provenMark } from '../writes/ownership.js';
 import { homeNamespace } from './evaluate.js';
@@ -27,45 +27,67 @@ export function markOfChild({ scope, owner, controller }: Pass, object: StoredOb
   return mark?.controller === controller.name && mark.syncer !== undefined ? mark : undefined;
 }
 
+// A tenant can edit the inventory, so it must not be able to order any number of requests.
+const mostLookUps = 16;
+
 /**
- * Finds the children that no step of this pass asked for. Labels find those of the declared kinds, even if the
- * inventory was lost; the inventory leads to those of kinds and places that are no longer declared.
+ * Finds the children that no step of this pass asked for, always by the owner's label. The declared kinds are searched
+ * even if the inventory was lost; the inventory only points to kinds and places that are no longer declared.
  */
 export async function findStrays(pass: Pass, source: Source): Promise<Child[]> {
   const strays = new Map<string, Child>();
-  const consider = (store: Store, kind: Resource, object: StoredObject | undefined): Child | undefined => {
-    const mark = object && !pass.wanted.has(object.metadata.uid) && markOfChild(pass, object);
-    if (!mark) return undefined;
-    if (!strays.has(object.metadata.uid)) strays.set(object.metadata.uid, { store, kind, object, mark, entries: [] });
-    return strays.get(object.metadata.uid);
-  };
-
-  const selector = { [ownerLabel]: pass.owner.metadata.uid };
-  const places = declaredPlaces(pass);
-  for (const { store, kind, namespace, retired } of places) {
+  const searched: Omit<Place, 'retired'>[] = [];
+  const search = async ({ store, kind, namespace }: Omit<Place, 'retired'>, from: Source): Promise<void> => {
     pass.at = { syncer: 'prune', phase: 'read', object: kind.plural };
-    const objects = await store.list(kind, { namespace, selector }, source).catch((error: unknown) => {
-      if (retired && (isDenied(error) || isUnserved(error))) return [];
-      throw error;
+    for (const object of await store.list(
+      kind,
+      { namespace, selector: { [ownerLabel]: pass.owner.metadata.uid } },
+      from,
+    )) {
+      const { uid } = object.metadata;
+      const mark = pass.wanted.has(uid) || strays.has(uid) ? undefined : markOfChild(pass, object);
+      if (mark) strays.set(uid, { store, kind, object, mark, entries: [] });
+    }
+    searched.push({ store, kind, namespace });
+  };
+  for (const place of declaredPlaces(pass)) {
+    await search(place, source).catch((error: unknown) => {
+      if (!place.retired || !(isDenied(error) || isUnserved(error))) throw error;
     });
-    for (const object of objects) consider(store, kind, object);
   }
 
-  const listed = [...strays.values()];
+  let lookUps = 0;
   for (const [id, entry] of pass.inventory) {
-    if (pass.wanted.has(id) || !pass.isEvaluated(entry.syncer)) continue;
-    const found = entry.patched ? undefined : await follow(pass, id, entry, places, listed);
-    if (found === 'unreachable') continue;
-    const child = found && consider(found.store, found.kind, found.object);
-    if (child) child.entries.push(id);
-    else pass.inventory.delete(id);
+    if (pass.wanted.has(id) || !pass.isEvaluated(entry.syncer) || pass.scope.memory.has(warningKey(pass, id))) continue;
+    try {
+      const store = pass.scope.store(entry.cluster);
+      const isAt = (place: Pick<Place, 'store' | 'kind'>): boolean =>
+        place.store === store && groupKind(place.kind) === groupKind(entry);
+      const isSearched = searched.some(
+        (place) => isAt(place) && (place.namespace ?? entry.namespace) === entry.namespace,
+      );
+      if (!isSearched && !entry.patched) {
+        if (++lookUps > mostLookUps) continue;
+        await search({ store, kind: await store.resolve(entry), namespace: entry.namespace }, 'server');
+      }
+      const child = [...strays.values()].find(
+        (stray) => isAt(stray) && formatKey(stray.object.metadata) === formatKey(entry),
+      );
+      if (child) child.entries.push(id);
+      else pass.inventory.delete(id);
+    } catch (error) {
+      // What cannot be asked for does not exist: its kind is gone, or a tenant made the entry up.
+      if (isDenied(error) || error instanceof ConfigError) warnUnreachable(pass, id, entry);
+      else if (isUnserved(error) || !isRetryable(error)) pass.inventory.delete(id);
+      else throw error;
+    }
   }
   return [...strays.values()];
 }
 
 interface Place {
   readonly store: Store;
-  readonly kind: KindInfo;
+  readonly kind: Resource;
   readonly namespace: string | undefined;
   readonly retired: boolean;
 }
@@ -91,46 +113,16 @@ function declaredPlaces({ scope, controller, owner }: Pass): Place[] {
   return [...places.values()];
 }
 
-type Found = Pick<Child, 'store' | 'kind'> & { readonly object: StoredObject | undefined };
-
-async function follow(
-  pass: Pass,
-  id: string,
-  entry: InventoryEntry,
-  places: Place[],
-  listed: Child[],
-): Promise<Found | 'unreachable' | undefined> {
+export function warnUnreachable(pass: Pass, id: string, entry: InventoryEntry): void {
   const { scope, owner } = pass;
-  const warned = `unreachable ${owner.metadata.uid} ${id}`;
-  if (scope.memory.has(warned)) return 'unreachable';
-  try {
-    const store = scope.store(entry.cluster);
-    const isEntry = ({ object: { metadata }, ...child }: Child): boolean =>
-      child.store === store &&
-      groupKind(child.kind) === groupKind(entry) &&
-      metadata.name === entry.name &&
-      metadata.namespace === entry.namespace;
-    const known = listed.find(isEntry);
-    if (known) return known;
-    pass.at = { syncer: entry.syncer, phase: 'read', object: entry.kind };
-    const kind =
-      places.find((place) => groupKind(place.kind) === groupKind(entry))?.kind ?? (await store.resolve(entry));
-    return { store, kind, object: await read(scope, pass.aim(targetOf(entry.syncer, store, kind, entry)), 'server') };
-  } catch (error) {
-    if (isDenied(error) || error instanceof ConfigError) return warnUnreachable(pass, id, entry);
-    // What cannot be asked for does not exist: its kind is gone, or a tenant made the entry up.
-    if (isUnserved(error) || !isRetryable(error)) return undefined;
-    throw error;
-  }
-}
-
-export function warnUnreachable({ scope, owner }: Pass, id: string, entry: InventoryEntry): 'unreachable' {
   const where = entry.cluster === undefined ? '' : ` in cluster ${entry.cluster}`;
   const message = `Cannot prune ${entry.kind} ${entry.name}${where}, which the operator can no longer reach: list its kind under retired`;
-  scope.memory.set(`unreachable ${owner.metadata.uid} ${id}`, 'warned');
-  scope.log.warn({ syncer: entry.syncer }, message);
-  scope.event(owner, { type: 'Warning', reason: 'PruneSkipped', message });
-  return 'unreachable';
+  scope.memory.set(warningKey(pass, id), 'warned');
+  scope.warn(owner, 'PruneSkipped', message.slice(0, 1000));
+}
+
+function warningKey({ owner }: Pass, id: string): string {
+  return `unreachable ${owner.metadata.uid} ${digest(id, 16)}`;
 }
 
 function isUnserved(error: unknown): boolean {

@@ -37,10 +37,7 @@ export async function prepareOwner(pass: Pass): Promise<void> {
   const broken: unknown = callSync('validate', () => rules(pass.owner as Live<KubeObject>));
   if (!Array.isArray(broken)) throw new KubeSyncerError('validate must return a list of { path, message }');
   pass.enter('validate', 'validate');
-  rejectInvalid(
-    object,
-    broken.map((fault: Fault) => ({ ...fault, message: pass.scope.secrets.text(fault.message) })),
-  );
+  rejectInvalid(object, broken as Fault[]);
 }
 
 /** Clean-up has to run even for an invalid owner, so it gets as many of the defaults as can be had. */

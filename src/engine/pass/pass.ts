@@ -42,6 +42,8 @@ export class Pass {
   readonly externalChanges = new Set<string>();
   /** What `owns` and `patches` steps made of their objects. */
   readonly synced: { readonly target: Target; readonly object: StoredObject; readonly owned: boolean }[] = [];
+  /** The failures of `independent` items, which do not end the pass. */
+  readonly itemFailures: SyncError[] = [];
   /** Writes that the server refused in a plan, which goes on without them. */
   readonly refusals: { readonly target: Target; readonly error: SyncError }[] = [];
   /** Each tells whether a change outdates something that an earlier step read. */

@@ -60,6 +60,9 @@ async function sync(pass: Pass): Promise<PassResult['state']> {
   if (hook) await pass.holdOwner();
   await runSteps(pass);
   await prune(pass);
+  // One that a retry can help goes first, or it would never get one.
+  const failure = pass.itemFailures.find(({ retryable }) => retryable) ?? pass.itemFailures[0];
+  if (failure) throw failure;
   if (waitingOf(pass).length > 0) return 'waiting';
   if (!pass.needsFinalizer && ![...pass.results.values()].some((result) => result.paused)) await pass.releaseOwner();
   return 'ready';

@@ -3,7 +3,7 @@ import type { Step, Verb } from '../../dsl/syncer.js';
 import { isApiError } from '../../support/errors.js';
 import { ask, itemsOf, type ItemResult, type StepContext, type VerbRunner } from './evaluate.js';
 import { defaultPollMs, external, Leftovers } from './external.js';
-import type { Pass, StepResult } from './pass.js';
+import { OwnerChanged, type Pass, type StepResult } from './pass.js';
 import { lists, reads } from './read-verbs.js';
 import { deletes, observes, owns, patches } from './write-verbs.js';
 
@@ -52,12 +52,9 @@ async function runStep(pass: Pass, step: Step): Promise<StepResult> {
   const items = wanted ? each && itemsOf(each, context) : [];
   const leftovers = cleanup && new Leftovers(pass, step, items);
 
-  const results: (ItemResult & { unready?: string | undefined })[] = [];
+  const results: JudgedItem[] = [];
   for (const item of items ?? [undefined]) {
-    const itemContext = { ...context, item };
-    pass.enter(step.key, 'evaluate');
-    const result = await (paused ? observes : runners[verb])(pass, step, itemContext);
-    results.push({ ...result, unready: whyUnready(pass, step, result, itemContext) });
+    results.push(await runItem(pass, step, paused ? observes : runners[verb], { ...context, item }));
   }
 
   const missing = results.find(({ waiting }) => waiting)?.waiting;
@@ -65,13 +62,25 @@ async function runStep(pass: Pass, step: Step): Promise<StepResult> {
   if (missing) return { waiting: missing, paused };
   if (!unready) await leftovers?.clean();
   const outputs = results.map(({ output }) => output);
-  const output = !wanted || verb === 'deletes' ? undefined : each ? gather(verb, outputs) : outputs[0];
+  const output =
+    !wanted || verb === 'deletes' ? undefined : !each ? outputs[0] : verb === 'lists' ? outputs.flat() : outputs;
   return { output, paused, waiting: unready, assumedReady: unready !== undefined && pass.scope.isPreview };
 }
 
-function gather(verb: Verb, outputs: unknown[]): unknown[] {
-  if (verb === 'external') return outputs;
-  return outputs.flat().filter((output) => output !== undefined);
+interface JudgedItem extends ItemResult {
+  readonly unready?: string | undefined;
+}
+
+async function runItem(pass: Pass, step: Step, run: VerbRunner, context: StepContext): Promise<JudgedItem> {
+  try {
+    pass.enter(step.key, 'evaluate');
+    const result = await run(pass, step, context);
+    return { ...result, unready: whyUnready(pass, step, result, context) };
+  } catch (error) {
+    if (!step.declaration.independent || error instanceof OwnerChanged || pass.scope.signal.aborted) throw error;
+    pass.itemFailures.push(pass.scope.failure(error, pass.at));
+    return { waiting: 'an item failed' };
+  }
 }
 
 function whyUnready(

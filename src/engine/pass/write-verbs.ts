@@ -7,7 +7,7 @@ import type { Target } from '../scope.js';
 import { isNamespaceTerminating, syncChild } from '../writes/child.js';
 import { converge, mutated, read, type Outcome } from '../writes/converge.js';
 import { identify, isCopy } from '../writes/marks.js';
-import { canReference, Claim, isOwnedBy, provenMark } from '../writes/ownership.js';
+import { canReference, Claim, isOwnedOnlyBy, provenMark } from '../writes/ownership.js';
 import { remove } from '../writes/remove.js';
 import { aimAtNamed, ask, nameOf, placeOf, type ItemResult, type Place, type VerbRunner } from './evaluate.js';
 import { entryId, type InventoryEntry } from './inventory.js';
@@ -102,9 +102,11 @@ export const deletes: VerbRunner = async (pass, step, context): Promise<ItemResu
   const proof = (object: StoredObject): boolean => {
     target.phase = 'evaluate';
     if (isOurs) return ask('isOurs', () => isOurs(object, context));
-    if (provenMark(object, scope.operator, owner.metadata.uid) || (isOwnedBy(object, owner) && !isCopy(object)))
+    if (provenMark(object, scope.operator, owner.metadata.uid) || (isOwnedOnlyBy(object, owner) && !isCopy(object)))
       return true;
-    throw new KubeSyncerError(`${target.object} has no reference to this owner; isOurs can vouch for it`);
+    throw new KubeSyncerError(
+      `${target.object} has no reference to this owner, or has other owners; isOurs can vouch for it`,
+    );
   };
   if (!proof(found)) return {};
   if (!found.metadata.deletionTimestamp) await pass.confirmOwner();

@@ -2,11 +2,13 @@ import type { Client, WriteOptions } from '../../client/client.js';
 import type { KindRef, ObjectKey, Resource } from '../../kinds/kind.js';
 import { formatSelector } from '../../kinds/selector.js';
 import type { KubeObject, StoredObject } from '../../kinds/wire.js';
+import type { Redactor } from '../../patch/redactor.js';
 import { KubeSyncerError } from '../../support/errors.js';
 import { freeze } from '../../support/json.js';
 import type { Patch, Query, Store } from './store.js';
 
 export interface LiveStoreOptions extends Pick<WriteOptions, 'signal' | 'beforeSend' | 'dryRun'> {
+  readonly secrets: Redactor;
   /** The only namespaces that may be touched. */
   readonly namespaces?: readonly string[] | undefined;
 }
@@ -20,10 +22,10 @@ export class LiveStore implements Store {
   constructor(
     readonly cluster: string,
     private readonly client: Client,
-    { namespaces, ...write }: LiveStoreOptions = {},
+    { namespaces, secrets, ...write }: LiveStoreOptions,
   ) {
     this.#read = { signal: write.signal };
-    this.#write = write;
+    this.#write = { ...write, redact: (text) => secrets.text(text) };
     this.#namespaces = namespaces;
   }
 

@@ -1,5 +1,5 @@
 import type { KubeObject, StoredObject } from '../../kinds/wire.js';
-import { diff, pathOf, sendable, type PatchOperation } from '../../patch/diff.js';
+import { diff, pathOf, rejectRoundedIntegers, sendable, type PatchOperation } from '../../patch/diff.js';
 import { applyMutation } from '../../patch/mutation.js';
 import { fingerprint, unanswered } from '../../patch/settled.js';
 import { backoffDelay } from '../../support/backoff.js';
@@ -96,6 +96,7 @@ async function write(scope: Scope, target: Target, intent: Intent, before: Store
     if (settled && known.includes(settled)) return { object: before, settled };
   }
 
+  if (!before) rejectRoundedIntegers(sent, []);
   const patch = sendable(operations, sent);
   await intent.beforeWrite?.(before);
   scope.signal.throwIfAborted();
@@ -115,15 +116,8 @@ async function write(scope: Scope, target: Target, intent: Intent, before: Store
 
   const changed = diff(before, after).filter(({ path }) => !/^\/metadata\/(resourceVersion|generation)$/.test(path));
   if (changed.length === 0) return { object: after, settled };
-  const change: Change = {
-    target,
-    operation: 'updated',
-    before,
-    sent,
-    after,
-    paths: pathsOf(changed, after),
-    unstable,
-  };
+  const paths = scope.secrets.paths(pathsOf(changed, after));
+  const change: Change = { target, operation: 'updated', before, sent, after, paths, unstable };
   return { object: after, settled, change, patch };
 }
 

@@ -23,6 +23,15 @@ export function isOwnedBy(
   return object.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
 }
 
+/** Whether the owner controls the object or is its only owner, so that no one else has a say in its deletion. */
+export function isOwnedOnlyBy(
+  { metadata: { ownerReferences = [] } }: KubeObject,
+  owner: Pick<OwnerLike, 'metadata'>,
+): boolean {
+  const ours = ownerReferences.find(({ uid }) => uid === owner.metadata.uid);
+  return ours !== undefined && (ours.controller === true || ownerReferences.length === 1);
+}
+
 export type Owner = KubeObject & OwnerLike;
 
 /** How a child is tied to its owner. */
@@ -76,10 +85,11 @@ export class Claim {
     // An earlier owner of this name left it. In another cluster, it could be that of a living namesake elsewhere.
     if (mark && this.terms.sameCluster) return undefined;
 
-    if (references.some(({ uid }) => uid === ownerUid)) return undefined;
-    const [other] = references;
+    const other = references.find(({ uid }) => uid !== ownerUid);
     if (other) return `is owned by ${other.kind} ${other.name}`;
-    return this.terms.adopt ? undefined : 'exists and was not made for this owner; adopt: true would take it over';
+    return this.terms.adopt || references.length > 0
+      ? undefined
+      : 'exists and was not made for this owner; adopt: true would take it over';
   }
 }
 
