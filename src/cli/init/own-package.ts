@@ -1,0 +1,71 @@
+import { existsSync } from 'node:fs';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { basename, dirname, join, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { gzipSync } from 'node:zlib';
+import { ConfigError } from '../../support/errors.js';
+import { valueAt } from '../../support/json.js';
+
+interface OwnPackage {
+  readonly version: string;
+  readonly files: readonly string[];
+  readonly engines: object;
+  readonly scripts: object;
+  readonly devDependencies: Readonly<Record<string, string>>;
+}
+
+const root = fileURLToPath(new URL('../../..', import.meta.url));
+const blockSize = 512;
+
+/** The package.json of the kube-syncer that is running. */
+export async function ownPackage(): Promise<OwnPackage> {
+  return JSON.parse(await readFile(join(root, 'package.json'), 'utf8')) as OwnPackage;
+}
+
+/** Whether the project that installed this copy asked a registry for it. Such a project is made by npx, too. */
+export async function cameFromRegistry(): Promise<boolean> {
+  if (basename(dirname(root)) !== 'node_modules') return false;
+  const project = await readFile(join(root, '../../package.json'), 'utf8')
+    .then((text): unknown => JSON.parse(text))
+    .catch(() => undefined);
+  const specs = ['dependencies', 'devDependencies'].map((field) => valueAt(project, [field, 'kube-syncer']));
+  return specs.some((spec) => typeof spec === 'string' && /^[\^~]?\d+\.\d+\.\d+(-[\w.]+)?$/.test(spec));
+}
+
+/** This copy as a tarball for npm. `npm pack` will not do: npm 10 runs `prepare`, which only a checkout can. */
+export async function ownTarball(): Promise<Uint8Array> {
+  if (!existsSync(join(root, 'dist/index.js')))
+    throw new ConfigError(`${root} is not built: run "npm run build" there`);
+  const { scripts, ...manifest } = await ownPackage();
+  const entries = [tarEntry('package.json', Buffer.from(JSON.stringify(manifest, null, 2)))];
+  for (const top of [...manifest.files, 'LICENSE'].filter((path) => existsSync(join(root, path)))) {
+    const isFolder = (await stat(join(root, top))).isDirectory();
+    const paths = isFolder
+      ? (await readdir(join(root, top), { recursive: true })).map((path) => join(top, path))
+      : [top];
+    for (const path of paths.sort()) {
+      if ((await stat(join(root, path))).isFile()) entries.push(tarEntry(path, await readFile(join(root, path))));
+    }
+  }
+  return gzipSync(Buffer.concat([...entries, Buffer.alloc(2 * blockSize)]));
+}
+
+/** A regular file in the ustar format. */
+function tarEntry(path: string, content: Buffer): Buffer {
+  const entry = Buffer.alloc(blockSize * (1 + Math.ceil(content.length / blockSize)));
+  const octal = (value: number, at: number, digits: number): number =>
+    entry.write(`${value.toString(8).padStart(digits, '0')}\0`, at);
+  entry.write(basename(path), 0, 100);
+  octal(0o644, 100, 7);
+  octal(content.length, 124, 11);
+  octal(Date.UTC(2000, 0) / 1000, 136, 11);
+  entry.write('0', 156);
+  entry.write('ustar\x0000', 257);
+  entry.write(dirname(join('package', path)).replaceAll(sep, '/'), 345, 155);
+  // The checksum counts its own field as spaces.
+  entry.fill(' ', 148, 156);
+  const checksum = entry.subarray(0, blockSize).reduce((sum, byte) => sum + byte, 0);
+  octal(checksum, 148, 6);
+  content.copy(entry, blockSize);
+  return entry;
+}

@@ -1,0 +1,83 @@
+import { imageLayout } from '../../manifests/deployment.js';
+import type { Files } from './write-all.js';
+
+const tsconfig = `{
+  "compilerOptions": {
+    "target": "ES2023",
+    "module": "NodeNext",
+    "types": ["node"],
+    "strict": true,
+    "noUncheckedIndexedAccess": true,
+    "verbatimModuleSyntax": true,
+    "skipLibCheck": true,
+    "noEmit": true
+  },
+  "include": ["src", "test"]
+}
+`;
+
+const buildConfig = `{
+  "extends": "./tsconfig.json",
+  "compilerOptions": { "noEmit": false, "rootDir": "src", "outDir": "dist", "sourceMap": true },
+  "include": ["src"]
+}
+`;
+
+const execForm = (words: readonly string[]): string => `[${words.map((word) => JSON.stringify(word)).join(', ')}]`;
+
+const dockerfile = `FROM node:24 AS build
+WORKDIR /app
+COPY . .
+RUN npm ci && npm run build && npm prune --omit=dev
+
+FROM node:24-slim
+WORKDIR /app
+ENV NODE_ENV=production
+COPY --from=build /app/package.json ./
+COPY --from=build /app/node_modules node_modules
+COPY --from=build /app/dist dist
+# A number, so that Kubernetes can tell that it is not root.
+USER 1000:1000
+ENTRYPOINT ${execForm(imageLayout.command)}
+CMD ${execForm(['run', imageLayout.module])}
+`;
+
+const readme = (name: string): string => `# ${name}
+
+A Kubernetes operator built with kube-syncer. \`src/operator.ts\` turns each \`Website\` into a ConfigMap, a Deployment
+and a Service.
+
+\`\`\`sh
+npm install
+npm test                                            # needs no cluster
+npm run typecheck
+npx kube-syncer render src/operator.ts -f examples  # prints what it would create
+npm run dev                                         # runs it on a throw-away control plane, reloading on save
+\`\`\`
+
+## Deploy
+
+These use your current kubectl context.
+
+\`\`\`sh
+docker build -t example.com/${name}:0.1.0 . && docker push example.com/${name}:0.1.0
+kubectl create namespace ${name}
+npm run -s manifests -- -n ${name} --image example.com/${name}:0.1.0 | kubectl apply -f -
+kubectl apply -f examples
+\`\`\`
+
+The image is built from this folder alone. If package.json takes kube-syncer from a local path outside it, put its
+tarball in \`vendor/\` and run \`npm install ./vendor/FILE.tgz\` first.
+`;
+
+/** The files that build, ship and describe a project. */
+export function projectFiles(name: string): Files {
+  return {
+    'tsconfig.json': tsconfig,
+    'tsconfig.build.json': buildConfig,
+    Dockerfile: dockerfile,
+    '.dockerignore': '.git\n.env*\ndist\nnode_modules\n',
+    '.gitignore': 'dist/\nnode_modules/\n',
+    'README.md': readme(name),
+  };
+}
