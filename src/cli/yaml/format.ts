@@ -36,13 +36,17 @@ const stringTag: ScalarTag = {
   stringify: ({ value }, { indent, implicitKey }) => formatString(value as string, indent, implicitKey === true),
 };
 
+/** One JSON or YAML document. */
+export function formatValue(value: object, format: 'yaml' | 'json'): string {
+  if (format === 'json') return `${JSON.stringify(value, null, 2)}\n`;
+  return stringify(value, {
+    aliasDuplicateObjects: false,
+    customTags: (tags) => [stringTag, ...tags.filter((tag) => typeof tag === 'string' || tag.tag !== stringTag.tag)],
+  });
+}
+
 /** Text that kubectl reads back unchanged: YAML documents, or one JSON `List`. */
 export function formatObjects(objects: readonly object[], format: 'yaml' | 'json'): string {
-  if (format === 'json') return `${JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }, null, 2)}\n`;
-  const toYaml = (object: object): string =>
-    stringify(object, {
-      aliasDuplicateObjects: false,
-      customTags: (tags) => [stringTag, ...tags.filter((tag) => typeof tag === 'string' || tag.tag !== stringTag.tag)],
-    });
-  return objects.map(toYaml).join('---\n');
+  if (format === 'json') return formatValue({ apiVersion: 'v1', kind: 'List', items: objects }, format);
+  return objects.map((object) => formatValue(object, format)).join('---\n');
 }

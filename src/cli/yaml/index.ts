@@ -1,5 +1,5 @@
-export { formatObjects } from './format.js';
+export { formatObjects, formatValue } from './format.js';
 export { InputError } from './input-error.js';
 export { inputLimits } from './limits.js';
 export type { InputObject } from './objects.js';
-export { readInputs } from './read.js';
+export { filesOf, readInputs } from './read.js';

@@ -16,3 +16,6 @@ export class InputError extends KubeSyncerError {
     super(`${file}${position ? `:${position.line}:${position.column}` : ''}: ${problem}`);
   }
 }
+
+/** An input is missing, or the system refuses to read it. */
+export class UnreadableError extends InputError {}

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { messageOf } from '../../support/errors.js';
 import { getOwn } from '../../support/json.js';
-import { InputError } from './input-error.js';
+import { InputError, UnreadableError } from './input-error.js';
 import { inputLimits, tooLarge } from './limits.js';
 import { objectsIn, type InputObject } from './objects.js';
 import { Source } from './source.js';
@@ -27,7 +27,8 @@ export async function readInputs(sources: readonly string[], stdin?: Chunks): Pr
   return objects.flat();
 }
 
-async function filesOf(path: string): Promise<string[]> {
+/** The files that a path other than `-` stands for. */
+export async function filesOf(path: string): Promise<string[]> {
   if (/^https?:\/\//.test(path)) throw new InputError(path, 'URLs are not fetched: pipe the content to "-f -"');
   if (!(await isFolder(path))) return [path];
   const files: string[] = [];
@@ -62,6 +63,6 @@ async function readUpToLimit(chunks: Chunks): Promise<Buffer | undefined> {
 
 function unreadable(file: string): (error: unknown) => never {
   return (error) => {
-    throw new InputError(file, getSystemErrorMap().get(Number(getOwn(error, 'errno')))?.[1] ?? messageOf(error));
+    throw new UnreadableError(file, getSystemErrorMap().get(Number(getOwn(error, 'errno')))?.[1] ?? messageOf(error));
   };
 }

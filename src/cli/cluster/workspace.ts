@@ -1,0 +1,173 @@
+import sortBy from 'lodash/sortBy.js';
+import { defaultCluster } from '../../dsl/clusters.js';
+import { internals, type SyncController } from '../../dsl/controller.js';
+import type { Operator } from '../../dsl/operator.js';
+import { Connections, type ConnectOptions } from '../../engine/connections.js';
+import { LiveStore } from '../../engine/stores/live-store.js';
+import { PreviewStore } from '../../engine/stores/preview-store.js';
+import type { Store } from '../../engine/stores/store.js';
+import { groupKind, type KindRef, type Resource } from '../../kinds/kind.js';
+import { matchesSelector } from '../../kinds/selector.js';
+import type { KubeObject, Live, StoredObject } from '../../kinds/wire.js';
+import { Redactor } from '../../patch/redactor.js';
+import { systemClock } from '../../support/clock.js';
+import { ApiError, ConfigError, isApiError, messageOf } from '../../support/errors.js';
+import { loggerFrom } from '../../support/logger.js';
+import { InvalidError } from '../failure.js';
+import type { OwnerFlags } from '../flags.js';
+import { OperatorKinds } from '../operator-kinds.js';
+import { describeFault, placeOf, placeResources } from '../resources.js';
+import { note, showProgress } from '../terminal.js';
+import type { InputObject } from '../yaml/index.js';
+import { apply, type Applied } from './apply.js';
+import { connectOptions } from './connect.js';
+
+/** An owner, and one controller that it is for. */
+export interface Job {
+  readonly controller: SyncController;
+  readonly owner: StoredObject;
+}
+
+/** An object of `-f`, and where it goes. */
+export interface Given extends InputObject {
+  readonly cluster: string;
+  readonly resource: Resource;
+}
+
+/** A given object with what the server made of it, or why it refused. */
+export type Outcome = Given & ({ applied: Applied; refused?: undefined } | { applied?: undefined; refused: string });
+
+const warnings = loggerFrom((level, fields, message) => {
+  if (level === 'warn') note(`warning: ${message} ${JSON.stringify(fields)}`);
+});
+
+/** What `plan` and `sync` share, so that both act on the same objects in the same way. */
+export class Workspace {
+  readonly secrets = new Redactor();
+  readonly #kinds: OperatorKinds;
+
+  private constructor(
+    readonly operator: Operator,
+    readonly options: ConnectOptions,
+    readonly connections: Connections,
+    private readonly chosen: readonly string[] | undefined,
+  ) {
+    this.#kinds = new OperatorKinds(operator);
+  }
+
+  static async open(operator: Operator, flags: OwnerFlags): Promise<Workspace> {
+    const options = { ...connectOptions(flags), namespaces: operator.namespaces, clock: systemClock, logger: warnings };
+    const connections = await Connections.open(operator.name, operator.clusters ?? {}, options);
+    return new Workspace(operator, options, connections, flags.namespace);
+  }
+
+  /** Says where requests go. */
+  announce(verb: string): void {
+    const { connections } = this;
+    for (const { name, client } of new Set(connections.names.map((each) => connections.get(each)))) {
+      const cluster = name === defaultCluster ? '' : ` for the cluster ${name}`;
+      note(`${verb} context ${JSON.stringify(client.context)} at ${client.server}${cluster}`);
+    }
+  }
+
+  /** A store of its own that makes dry runs, and remembers their results. */
+  preview(cluster: string): PreviewStore {
+    return new PreviewStore(cluster, this.#store(cluster, true));
+  }
+
+  /** Finds each object's cluster and namespace. Namespaces come first, and owners after all that they might read. */
+  async place(inputs: readonly InputObject[]): Promise<Given[]> {
+    const clusterOf = (object: KindRef): string => this.connections.get(this.#controllersOf(object)[0]?.cluster).name;
+    const resources = new Map<string, Resource>();
+    const typeOf = ({ apiVersion, kind }: KindRef): string => `${apiVersion} ${kind}`;
+    for (const input of inputs)
+      resources.set(typeOf(input.object), await this.#resolve(input, clusterOf(input.object)));
+    const placed = placeResources(inputs, {
+      chosen: this.chosen,
+      fallback: (object) => this.connections.get(clusterOf(object)).client.namespace,
+      isNamespaced: (object) => resources.get(typeOf(object))?.namespaced === true,
+    });
+    const given = placed.flatMap((input) => {
+      const resource = resources.get(typeOf(this.secrets.learn(input.object)));
+      return resource ? [{ ...input, resource, cluster: clusterOf(input.object) }] : [];
+    });
+    return sortBy(given, ({ object }) => (groupKind(object) === 'Namespace' ? -1 : this.#controllersOf(object).length));
+  }
+
+  /** Applies in order. A refusal ends a real run, while a dry run goes on to find the others. */
+  async apply(given: readonly Given[], options: { dryRun: boolean }): Promise<Outcome[]> {
+    const stores = new Map<string, Store>();
+    const outcomes: Outcome[] = [];
+    for (const one of given) {
+      showProgress(`${options.dryRun ? 'Checking' : 'Applying'} ${outcomes.length + 1} of ${given.length}`);
+      const store = stores.get(one.cluster) ?? (options.dryRun ? this.preview(one.cluster) : this.#store(one.cluster));
+      stores.set(one.cluster, store);
+      try {
+        const applied = await apply(store, one.resource, one.object);
+        this.secrets.learn(applied.before);
+        outcomes.push({ ...one, applied });
+      } catch (error) {
+        if (!isApiError(error, 400, 403, 404, 409, 413, 422)) throw error;
+        outcomes.push({ ...one, refused: `${placeOf(one)}: ${this.secrets.text(messageOf(error))}` });
+        if (!options.dryRun) break;
+      }
+    }
+    return outcomes;
+  }
+
+  /** The owners among the applied objects. */
+  givenJobs(outcomes: readonly Outcome[]): Job[] {
+    return outcomes.flatMap(({ applied }) =>
+      applied
+        ? this.#kinds.controllersOf(applied.after).map((controller) => ({ controller, owner: applied.after }))
+        : [],
+    );
+  }
+
+  /** Every owner in the cluster. A kind that cannot be listed does not hide the others. */
+  async liveJobs(onError: (error: unknown) => void): Promise<Job[]> {
+    const lists: Job[][] = [];
+    for (const controller of this.#kinds.withSyncers) {
+      const { kind, selector, cluster, name } = controller;
+      if (this.chosen && !kind.namespaced) {
+        note(`${name} is left out: -n is given, and a ${kind.kind} has no namespace`);
+        continue;
+      }
+      showProgress(`Listing ${kind.plural}`);
+      const store = this.#store(cluster);
+      for (const namespace of this.chosen ?? [undefined]) {
+        const owners = await store.list(kind, { namespace, selector }, 'server').catch((error) => onError(error));
+        lists.push((owners ?? []).map((owner) => ({ controller, owner })));
+      }
+    }
+    for (const { type, name } of this.operator.controllers)
+      if (type === 'reconcile') note(`${name} is left out: a reconcile function works only under run`);
+    return lists.flat();
+  }
+
+  #store(cluster: string | undefined, dryRun = false): Store {
+    const { name, client } = this.connections.get(cluster);
+    return new LiveStore(name, client, { namespaces: this.operator.namespaces, dryRun });
+  }
+
+  #controllersOf(object: KindRef): { cluster?: string | undefined }[] {
+    return this.operator.controllers.filter(({ kind }) => groupKind(kind) === groupKind(object)).map(internals);
+  }
+
+  async #resolve(input: InputObject, cluster: string): Promise<Resource> {
+    try {
+      return await this.connections.get(cluster).client.resolve(input.object);
+    } catch (error) {
+      if (!(error instanceof ApiError && error.reason === 'KindNotServed')) throw error;
+      const problem = describeFault(input, { path: ['kind'], message: error.message });
+      if (this.#controllersOf(input.object).length === 0) throw new InvalidError([problem]);
+      throw new ConfigError(`${problem}; "kube-syncer manifests --only crds" prints the operator's CRDs`);
+    }
+  }
+}
+
+/** Whether `run` would give the owner to the controller. */
+export function isSelected({ controller: { selector = {}, filter }, owner }: Job): boolean {
+  if (!matchesSelector(selector, owner.metadata.labels)) return false;
+  return !filter || owner.metadata.deletionTimestamp !== undefined || filter(owner as Live<KubeObject>);
+}

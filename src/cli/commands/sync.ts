@@ -1,0 +1,66 @@
+import { openEngine, type Engine, type SyncResult } from '../../engine/engine.js';
+import { describeObject } from '../../kinds/kind.js';
+import { installCrds } from '../../manifests/install-crds.js';
+import { messageOf } from '../../support/errors.js';
+import { applyAll } from '../cluster/apply-all.js';
+import { inTurn } from '../cluster/in-turn.js';
+import { isSelected, Workspace, type Job } from '../cluster/workspace.js';
+import { exitCodes, reportFailure } from '../failure.js';
+import type { OwnerFlags } from '../flags.js';
+import { loadOperator } from '../load.js';
+import { readResources } from '../resources.js';
+import { counted, note, noteError, print, printable } from '../terminal.js';
+
+const mostPasses = 3;
+
+export default async function sync(module: string, flags: OwnerFlags & { installCrds?: boolean }): Promise<number> {
+  const operator = await loadOperator(module);
+  const inputs = flags.filename && (await readResources(operator, flags.filename));
+  const workspace = await Workspace.open(operator, flags);
+  workspace.announce('Writing to');
+  if (flags.installCrds) {
+    for (const { name, operation } of await installCrds(operator, workspace.options))
+      print(`CustomResourceDefinition ${name} ${operation}\n`);
+  }
+  let code: number = exitCodes.fine;
+  const jobs = inputs
+    ? workspace.givenJobs(await applyAll(workspace, inputs))
+    : await workspace.liveJobs((error) => (code = reportFailure(error)));
+
+  const engine = await openEngine({ ...workspace.options, name: operator.name }, operator.clusters);
+  const tally = new Map<string, number>();
+  // Two controllers of one kind would get in each other's way on an owner's status.
+  for (const controller of operator.controllers) {
+    const own = jobs.filter((job) => job.controller === controller);
+    for await (const state of inTurn('Syncing', own, (job) => syncOne(engine, job)))
+      tally.set(state, (tally.get(state) ?? 0) + 1);
+  }
+  await engine.close();
+  const states = [...tally].map(([state, count]) => `${count} ${state}`).join(', ');
+  if (jobs.length > 0 || code === exitCodes.fine) note(`${counted(jobs.length, 'owner')}${states && `: ${states}`}`);
+  return Math.max(code, tally.has('failed') ? exitCodes.invalid : exitCodes.fine);
+}
+
+async function syncOne(engine: Engine, job: Job): Promise<SyncResult['state'] | 'failed' | 'not selected'> {
+  const { controller, owner } = job;
+  const subject = describeObject(owner, owner.metadata);
+  const lines: string[] = [];
+  try {
+    if (!isSelected(job)) return 'not selected';
+    for (let pass = 1; ; pass++) {
+      const { state, changes, waiting, againAfterMs } = await engine.sync(controller, owner);
+      for (const change of changes) {
+        const paths = change.paths.length > 0 ? ` (${change.paths.join(', ')})` : '';
+        lines.push(`  ${change.syncer}: ${describeObject(change, change)} ${change.operation}${paths}`);
+      }
+      // A pass that changed what it had read earlier is due again at once.
+      if (againAfterMs === 0 && pass < mostPasses) continue;
+      lines.push(...waiting.map(({ syncer, reason }) => `  ${syncer} waits: ${reason}`));
+      print(printable([`${subject}: ${state}`, ...lines, ''].join('\n')));
+      return state;
+    }
+  } catch (error) {
+    noteError(`${subject}: ${messageOf(error)}`);
+    return 'failed';
+  }
+}

@@ -1,0 +1,94 @@
+import { InvalidArgumentError, Option } from 'commander';
+import type { LogLevel } from '../support/logger.js';
+
+export type Format = 'yaml' | 'json';
+
+export interface FileFlags {
+  readonly filename?: string[] | undefined;
+}
+
+export interface ClusterFlags {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly clusterKubeconfig?: Record<string, string>;
+}
+
+export interface OwnerFlags extends FileFlags, ClusterFlags {
+  readonly namespace?: string[];
+}
+
+export interface LogFlags {
+  readonly logLevel?: LogLevel;
+  readonly logFormat?: 'json' | 'pretty';
+}
+
+/** An empty value is mostly an unset shell variable, and must not fall back on the user's own cluster. */
+export function text(value: string): string {
+  if (value === '') throw new InvalidArgumentError('It must not be empty.');
+  return value;
+}
+
+export function count(value: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(value);
+}
+
+export function namespace(value: string): string {
+  if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(value)) return value;
+  throw new InvalidArgumentError('A namespace is at most 63 lower-case letters, digits and "-".');
+}
+
+export function namespaces(value: string, earlier: string[] = []): string[] {
+  return [...new Set([...earlier, ...value.split(',').map(namespace)])];
+}
+
+const unitsMs: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** A duration as Kubernetes' flags spell it, in milliseconds. */
+export function duration(value: string): number {
+  const part = /(\d+(?:\.\d+)?)(ms|s|m|h)/g;
+  const parts = [...value.matchAll(part)];
+  const total = parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (unitsMs[unit] ?? 0), 0);
+  if (total > 0 && value.replace(part, '') === '') return total;
+  throw new InvalidArgumentError('It must be a duration above 0, such as 500ms, 15s or 1m30s.');
+}
+
+function namedPaths(value: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, path] = /^([^=]+)=(.+)$/.exec(value) ?? [];
+  if (!name || !path) throw new InvalidArgumentError('It must be NAME=PATH.');
+  if (Object.hasOwn(earlier, name)) throw new InvalidArgumentError(`The cluster "${name}" is given twice.`);
+  return { ...earlier, [name]: path };
+}
+
+export function flag<T>(names: string, description: string, parse: (value: string, earlier: T) => T): Option {
+  return new Option(names, description).argParser(parse);
+}
+
+export const filesFlag = (what: string): Option =>
+  flag('-f, --filename <path>', `${what}: a file, a folder or - (repeatable)`, (path, earlier: string[] = []) => [
+    ...earlier,
+    text(path),
+  ]);
+
+export const outputFlag = (description = 'the format'): Option =>
+  new Option('-o, --output <format>', description).choices(['yaml', 'json']);
+
+export const clusterFlags = (): Option[] => [
+  flag('--kubeconfig <path>', "the kubeconfig (default: KUBECONFIG, ~/.kube/config, the pod's account)", text),
+  flag('--context <name>', "the kubeconfig's context (default: the current one)", text),
+  flag('--cluster-kubeconfig <name=path>', 'the kubeconfig of a named cluster (repeatable)', namedPaths),
+];
+
+export const ownerFlags = (): Option[] => [
+  filesFlag('objects to apply first, of which only the owners get a pass'),
+  flag('-n, --namespace <name>', 'only owners in this namespace (repeatable)', namespaces),
+  new Option('-A, --all-namespaces', "owners in all of the operator's namespaces (the default)").conflicts('namespace'),
+  ...clusterFlags(),
+];
+
+export const logFlags = (): Option[] => [
+  new Option('--log-level <level>', 'the least level to log')
+    .choices(['debug', 'info', 'warn', 'error'])
+    .default('info'),
+  new Option('--log-format <format>', 'pretty on a terminal, else json').choices(['json', 'pretty']),
+];

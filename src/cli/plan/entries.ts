@@ -1,0 +1,87 @@
+import memoize from 'lodash/memoize.js';
+import { defaultCluster } from '../../dsl/clusters.js';
+import { planOf, restarts, type Plan, type PlannedChange } from '../../engine/plan.js';
+import { previewPass } from '../../engine/preview.js';
+import type { PreviewStore } from '../../engine/stores/preview-store.js';
+import { identify } from '../../engine/writes/marks.js';
+import type { KindRef, ObjectKey } from '../../kinds/kind.js';
+import type { KubeObject } from '../../kinds/wire.js';
+import { diff } from '../../patch/diff.js';
+import { systemClock } from '../../support/clock.js';
+import { messageOf } from '../../support/errors.js';
+import { withoutRecords } from '../cluster/apply.js';
+import { isSelected, type Job, type Outcome, type Workspace } from '../cluster/workspace.js';
+
+/** What `sync` would do for one owner, or for one other object of `-f`. */
+export interface PlanEntry extends KindRef, ObjectKey, Plan {
+  /** Absent for an object that is no owner. */
+  readonly controller?: string;
+  readonly state?: string;
+  /** Why the plan is incomplete. */
+  readonly error?: string | undefined;
+}
+
+/** Stands in a syncer's place for a change that comes from `-f`. */
+export const applier = '(apply)';
+
+function emptyEntry({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): PlanEntry {
+  return { apiVersion, kind, namespace, name, changes: [], waiting: [], unplanned: [] };
+}
+
+/** The plan for applying an object. */
+export function appliedEntry({ secrets }: Workspace, { object, applied, refused, cluster }: Outcome): PlanEntry {
+  const entry = emptyEntry(object);
+  if (!applied) return { ...entry, error: refused };
+  if (applied.operation === 'unchanged') return entry;
+  const old = applied.before && withoutRecords(applied.before);
+  const before = old && secrets.object(old);
+  const after = secrets.object(withoutRecords(old ? applied.after : object), old);
+  const { changes, waiting, unplanned, ...identity } = entry;
+  const change: PlannedChange = {
+    syncer: applier,
+    action: before ? 'patch' : 'create',
+    ...identity,
+    cluster: cluster === defaultCluster ? undefined : cluster,
+    before,
+    after,
+    patch: before ? diff(before, after) : [],
+    restarts: old !== undefined && restarts(old, applied.after),
+    awaits: [],
+  };
+  return { ...entry, changes: [change] };
+}
+
+/** The plan for a pass, in a cluster where the given objects have been applied. */
+export async function passEntry(workspace: Workspace, job: Job, given: readonly Outcome[]): Promise<PlanEntry> {
+  const { operator, connections } = workspace;
+  const entry = { ...emptyEntry(job.owner), controller: job.controller.name };
+  const previewOf = memoize((cluster: string): PreviewStore => {
+    const store = workspace.preview(cluster);
+    for (const { applied } of given.filter((one) => one.cluster === cluster))
+      if (applied && applied.operation !== 'unchanged') store.put(applied.after);
+    return store;
+  });
+  const storeOf = (cluster: string): PreviewStore => previewOf(connections.get(cluster).name);
+  try {
+    if (!isSelected(job)) return { ...entry, state: 'not selected' };
+    const options = { operator: operator.name, clock: systemClock, clusters: connections.names, storeOf };
+    const { state, error, pass } = await previewPass(options, job.controller, job.owner);
+    return { ...entry, state, ...planOf(pass), error: error?.message };
+  } catch (error) {
+    return { ...entry, state: 'failed', error: workspace.secrets.text(messageOf(error)) };
+  }
+}
+
+/** Puts an owner's own change before those of its pass. What `migrate` would undo at once is no change. */
+export function withApplied(entry: PlanEntry, applied: PlannedChange | undefined): PlanEntry {
+  if (!applied) return entry;
+  const migration = entry.changes.find(
+    (change) => change.syncer === 'migrate' && identify(change, change) === identify(applied, applied),
+  );
+  if (!migration?.after || migration.refused || !applied.before)
+    return { ...entry, changes: [applied, ...entry.changes] };
+  const after = withoutRecords(migration.after);
+  const patch = diff(applied.before, after);
+  const others = entry.changes.filter((change) => change !== migration);
+  return { ...entry, changes: patch.length === 0 ? others : [{ ...applied, after, patch }, ...others] };
+}

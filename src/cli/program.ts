@@ -1,0 +1,148 @@
+import { createRequire } from 'node:module';
+import { Command, Option } from 'commander';
+import { exitCodes, reportFailure } from './failure.js';
+import { clusterFlags, filesFlag, flag, logFlags, outputFlag, ownerFlags } from './flags.js';
+import { count, duration, namespace, namespaces, text } from './flags.js';
+import { projectCommandLine } from './module-path.js';
+
+interface CommandSpec {
+  readonly description: string;
+  readonly argument?: readonly [name: string, description: string];
+  readonly flags?: readonly Option[];
+  readonly examples: readonly string[];
+  /** The command's code, which gives the exit code. It is loaded on demand, so each command pays only for itself. */
+  readonly load: () => Promise<{ default: (argument: never, flags: never) => Promise<number> }>;
+}
+
+const moduleArgument = ['<module>', 'a .ts or .js file whose default export is an operator, or its folder'] as const;
+
+const offlineCommands = (): Record<string, CommandSpec> => ({
+  init: {
+    description: 'scaffold a working operator',
+    argument: ['<dir>', 'a new or empty folder'],
+    examples: ['my-operator'],
+    load: () => import('./commands/init.js'),
+  },
+  validate: {
+    description: 'check the declarations, and resources against their schemas',
+    flags: [filesFlag('resources to check')],
+    examples: ['src/operator.ts -f examples/'],
+    load: () => import('./commands/validate.js'),
+  },
+  render: {
+    description: 'print the objects that the syncers would produce, without a cluster',
+    flags: [
+      filesFlag('owners, and objects that stand for the cluster').makeOptionMandatory(),
+      flag('-n, --namespace <name>', 'the namespace of objects that name none (default: "default")', namespace),
+      outputFlag().default('yaml'),
+      new Option('--show-secrets', 'print Secret values'),
+    ],
+    examples: ['src/operator.ts -f examples/'],
+    load: () => import('./commands/render.js'),
+  },
+  manifests: {
+    description: 'print the CRDs, the RBAC and a Deployment',
+    flags: [
+      new Option('--only <part>', 'one part; schemas is a JSON Schema for editors').choices([
+        'crds',
+        'rbac',
+        'schemas',
+      ]),
+      flag('-n, --namespace <name>', 'the namespace that the operator is deployed in', namespace),
+      flag('--image <image>', "the operator's image", text),
+      flag('--module <path>', "the module's path inside the image", text),
+      flag('--watch-namespace <name>', 'work only in this namespace, with a Role (repeatable)', namespaces),
+      flag('--replicas <count>', 'the number of pods', count),
+      flag('--shards <count>', 'split the owners among the pods', count),
+      flag('--cluster <name>', 'print the RBAC for this named cluster instead', text),
+      outputFlag(),
+    ],
+    examples: [
+      'src/operator.ts --image example.com/my-operator:1.0 | kubectl apply -f -',
+      'src/operator.ts --only schemas > resources.schema.json',
+    ],
+    load: () => import('./commands/manifests.js'),
+  },
+  graph: {
+    description: 'print the syncer graph as Mermaid',
+    examples: ['src/operator.ts > graph.mmd'],
+    load: () => import('./commands/graph.js'),
+  },
+  import: {
+    description: 'print a typed defineKind module for existing CRDs',
+    argument: ['<crd...>', 'files or folders with CustomResourceDefinitions, or -'],
+    examples: ['certificates.crd.yaml > src/certificate.ts'],
+    load: () => import('./commands/import.js'),
+  },
+});
+
+const clusterCommands = (): Record<string, CommandSpec> => ({
+  plan: {
+    description: 'show what sync would change; exits 0 for nothing, 1 for changes, 2 for an error',
+    flags: [...ownerFlags(), outputFlag('the plan as data, instead of a diff')],
+    examples: ['src/operator.ts -f examples/', 'src/operator.ts --context production -o json'],
+    load: () => import('./commands/plan.js'),
+  },
+  sync: {
+    description: 'run one pass over the given or all live owners, then exit',
+    flags: [...ownerFlags(), new Option('--install-crds', "create or update the operator's CRDs first")],
+    examples: ['src/operator.ts -f examples/ -n shop'],
+    load: () => import('./commands/sync.js'),
+  },
+  run: {
+    description: 'run the operator until SIGTERM or SIGINT',
+    flags: [
+      flag('-n, --namespace <name>', 'work only in this namespace (repeatable)', namespaces),
+      ...clusterFlags(),
+      new Option('--install-crds', "create or update the operator's CRDs first"),
+      flag('--workers <count>', 'passes at once, for each controller (default: 5)', count),
+      flag('--shards <count>', 'split the owners among the replicas; implies --leader-elect', count),
+      new Option('--leader-elect', 'work only while holding a Lease'),
+      flag('--leader-elect-namespace <name>', "the Lease's namespace (default: the pod's or context's)", namespace),
+      flag('--leader-elect-lease-duration <duration>', 'how long others wait for a leader (default: 15s)', duration),
+      flag('--leader-elect-renew-deadline <duration>', 'how long a leader works unrenewed (default: 10s)', duration),
+      flag('--leader-elect-retry-period <duration>', 'how often the Lease is renewed (default: 2s)', duration),
+      flag('--metrics-bind-address <address>', 'serve /metrics, such as on :8080', text),
+      flag('--health-probe-bind-address <address>', 'serve /healthz and /readyz, such as on :8081', text),
+      ...logFlags(),
+    ],
+    examples: ['src/operator.ts --install-crds', 'dist/operator.js --leader-elect --metrics-bind-address :8080'],
+    load: () => import('./commands/run.js'),
+  },
+  dev: {
+    description: 'run the operator on a throw-away local control plane, reloading on save',
+    flags: [filesFlag('objects to apply at the start'), ...logFlags()],
+    examples: ['src/operator.ts -f examples/'],
+    load: () => import('./commands/dev.js'),
+  },
+});
+
+/** The command line. Parsing runs a command and sets `process.exitCode`; wrong usage is thrown. */
+export function createProgram(): Command {
+  const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+  const program = new Command('kube-syncer')
+    .description('Build, check and run Kubernetes operators that are made of typed syncers.')
+    .version(version)
+    .showHelpAfterError('(add --help for the usage)')
+    .exitOverride();
+  for (const [name, spec] of Object.entries({ ...offlineCommands(), ...clusterCommands() })) {
+    const { description, argument = moduleArgument, flags = [], examples } = spec;
+    const command = program.command(name).description(description).argument(argument[0], argument[1]);
+    for (const option of flags) command.addOption(option);
+    command.addHelpText('after', ['\nExample:', ...examples.map((line) => `  kube-syncer ${name} ${line}`)].join('\n'));
+    command.action((given: unknown, options: unknown) => execute(name, spec, given, options));
+  }
+  return program;
+}
+
+async function execute(name: string, spec: CommandSpec, argument: unknown, flags: unknown): Promise<void> {
+  try {
+    const other = spec.argument ? undefined : projectCommandLine(String(argument));
+    if (other) await import(other);
+    else process.exitCode = await (await spec.load()).default(argument as never, flags as never);
+  } catch (error) {
+    const code = reportFailure(error);
+    // For plan, 1 means that there are changes.
+    process.exitCode = name === 'plan' ? exitCodes.error : code;
+  }
+}
