@@ -39,6 +39,8 @@ export { checksum } from './patch/checksum.js';
 export { merge } from './patch/merge.js';
 export type { Mergeable } from './patch/merge.js';
 export { lastFiring, nextFiring } from './queue/schedule.js';
+export type { Schedule } from './queue/schedule.js';
+export { timestamp } from './support/clock.js';
 
 // Running
 export type { KubeConfigLike, KubeConfigSource } from './client/kubeconfig.js';

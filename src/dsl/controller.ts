@@ -16,6 +16,8 @@ export interface RetryOptions {
   readonly maxMs?: number;
   /** How many retries a key gets before it waits for a change. No limit by default. */
   readonly limit?: number;
+  /** Also retries what looks final, such as a refusal by the server. For work that no change would start again. */
+  readonly always?: boolean;
 }
 
 /** The options that every controller has. */

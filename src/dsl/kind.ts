@@ -1,6 +1,7 @@
 import type { CrdOptions, KindInfo } from '../kinds/kind.js';
 import type { Live } from '../kinds/wire.js';
 import type { Infer } from '../schema/infer.js';
+import { preservingUnknownFields } from '../schema/open.js';
 import type { Schema } from '../schema/schema.js';
 import { structuralFaults } from '../schema/structural.js';
 import { checkDeclaration, rejectFaults } from './check-declaration.js';
@@ -100,6 +101,8 @@ export interface KindSpec<Name extends string = string> extends CrdOptions {
   readonly plural: string;
   /** `Namespaced` by default. */
   readonly scope?: 'Namespaced' | 'Cluster';
+  /** For a schema that covers only the fields in use: all others are accepted and kept, at every depth. */
+  readonly preserveUnknownFields?: boolean;
 }
 
 type SpecBlank<S> = S extends { properties: { spec: { type: 'object' } } } ? { spec: {} } : {};
@@ -115,12 +118,13 @@ export function defineKind<T extends object = Record<string, unknown>>(
 export function defineKind(options: KindSpec & { readonly schema?: Schema | undefined }): Kind {
   const subject = `defineKind(${String((options as Partial<KindSpec> | undefined)?.kind)})`;
   checkDeclaration(subject, 'kind', options);
-  const { scope, ...info } = options;
+  const { scope, preserveUnknownFields, ...info } = options;
   const faults = info.schema ? structuralFaults(info.schema) : [];
   rejectFaults(
     subject,
     faults.map(({ path, message }) => ({ path: ['schema', ...path], message })),
   );
   const blank = info.schema?.properties?.['spec']?.type === 'object' ? { spec: {} } : {};
-  return withVerbs({ ...info, namespaced: scope !== 'Cluster', builtin: false, blank });
+  const schema = info.schema && preserveUnknownFields ? preservingUnknownFields(info.schema) : info.schema;
+  return withVerbs({ ...info, schema, namespaced: scope !== 'Cluster', builtin: false, blank });
 }

@@ -14,10 +14,10 @@ export interface EnqueueOptions {
   readonly rateLimited?: boolean;
 }
 
-/** What `onStart`, `reconcile` and a plain controller's `finalize` work with. Reads come from the cache. */
+/** What `onStart`, `reconcile` and a plain controller's `finalize` work with. Reads come from the cache, and a later change of what was read queues nothing: `watches` does that. */
 export interface ControllerContext extends Operations, EffectContext {
-  /** The manager's clock. */
-  readonly now: () => Date;
+  /** The manager's clock, in milliseconds since the epoch. */
+  readonly now: () => number;
   /** Queues a key of this controller. */
   readonly enqueue: (key: Key, options?: EnqueueOptions) => void;
 }
@@ -31,7 +31,7 @@ export interface ReconcileContext<T> extends ControllerContext {
 
 /** How a `reconcile` ended, if not in plain success. To fail, throw; a `TerminalError` is not retried. */
 export interface ReconcileResult {
-  /** Runs again after this delay. */
+  /** Runs again after this delay, at the latest. */
   readonly againAfterMs?: number | undefined;
   /** What it waits for. Retried with backoff unless `againAfterMs` is given, and not logged as an error. */
   readonly waiting?: string | undefined;
@@ -98,7 +98,7 @@ export interface ReconcilerSpec<T> extends EventFilters<T> {
   /** Also reconciles a key whose object was deleted. */
   readonly onDelete?: boolean;
   readonly schedules?: readonly ScheduledKey[];
-  /** Runs once the caches are filled and before the first key, and again until it succeeds. */
+  /** Runs before this controller's first key, and again until it succeeds. A final error stops the manager. */
   readonly onStart?: (context: ControllerContext) => void | Promise<void>;
   /** Runs in place of `reconcile` for an object that is being deleted, which a finalizer holds until this succeeds. */
   readonly finalize?: (context: ControllerContext & { readonly object: Live<T> }) => void | Promise<void>;

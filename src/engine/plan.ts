@@ -84,7 +84,7 @@ function describe(
 
 const workloads = new Set(['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps']);
 
-function restarts(before: KubeObject, after: KubeObject | undefined): boolean {
+export function restarts(before: KubeObject, after: KubeObject | undefined): boolean {
   if (!workloads.has(groupKind(before)) || valueAt(before, ['spec', 'replicas']) === 0) return false;
   if (!after) return true;
   const isHeld =

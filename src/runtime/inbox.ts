@@ -7,7 +7,7 @@ import type { WorkQueue } from '../queue/work-queue.js';
 export interface Trigger {
   /** The first cause, for the log. */
   readonly cause: string;
-  /** Whether the owner or something that it reads has changed, so that a new write is only to be expected. */
+  /** What has changed that makes a new write only natural: the uids of the owner and of what it reads, or the time. */
   readonly changedInputs: Set<string>;
 }
 
@@ -45,7 +45,9 @@ export class Inbox {
     const trigger = this.#triggers.get(key);
     this.#triggers.delete(key);
     this.#deferred.set(key, []);
-    return trigger ?? { cause: this.queue.failures(key) > 0 ? 'retry' : 'timer', changedInputs: new Set() };
+    if (trigger) return trigger;
+    const isRetry = this.queue.failures(key) > 0;
+    return { cause: isRetry ? 'retry' : 'timer', changedInputs: new Set(isRetry ? [] : ['time']) };
   }
 
   /** Ends a pass. `written` are its writes, or nothing if the key's object is gone. */

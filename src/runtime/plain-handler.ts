@@ -101,7 +101,9 @@ export class PlainHandler implements Handler {
       ),
       ...schedules
         .filter(({ key }) => desk.isMine(key))
-        .map((schedule) => runOnSchedule(desk.clock, schedule, () => desk.inbox.add(schedule.key, 'schedule'))),
+        .map((schedule) =>
+          runOnSchedule(desk.clock, schedule, () => desk.inbox.add(schedule.key, 'schedule').changedInputs.add('time')),
+        ),
     ];
   }
 
@@ -130,7 +132,7 @@ export class PlainHandler implements Handler {
       const { againAfterMs, waiting } = (await reconcile({ ...context, key, object: object && view(object) })) ?? {};
       if (againAfterMs !== undefined && !Number.isFinite(againAfterMs))
         throw new KubeSyncerError(`againAfterMs must be a number, not ${againAfterMs}`);
-      return { againAfterMs, waiting };
+      return { againAfterMs, waiting: waiting && scope.secrets.text(waiting) };
     });
   }
 
@@ -163,7 +165,7 @@ export class PlainHandler implements Handler {
       ...createOperations(() => scope, this.#permit),
       signal: scope.signal,
       log: scope.log,
-      now: () => new Date(clock.now()),
+      now: () => clock.now(),
       enqueue: (key, options) => enqueue(keyText(key), options),
     };
   }

@@ -234,7 +234,8 @@ export class Runner {
     const { logger, halt } = this.#desk;
     const { queue } = this;
     if (error && !halt.aborted) {
-      const retries = isRetryable(error) && queue.failures(key) < (this.#controller.retry?.limit ?? Infinity);
+      const { limit = Infinity, always = false } = this.#controller.retry ?? {};
+      const retries = (always || isRetryable(error)) && queue.failures(key) < limit;
       const retryInMs = retries ? Math.round(queue.addRateLimited(key)) : void queue.forget(key);
       logger.error(
         { key, error: error.message, retryInMs },
@@ -249,7 +250,8 @@ export class Runner {
     }
     queue.forget(key);
     if (againAfterMs === undefined) return 'success';
-    queue.addAfter(key, Math.max(againAfterMs, this.#fights.holdMs(key)));
+    if (againAfterMs > 0) queue.addAfter(key, againAfterMs);
+    else this.#desk.inbox.add(key, 'its own write');
     return 'requeue_after';
   }
 }

@@ -148,7 +148,7 @@ describe('not pruned', () => {
     const { uid } = (await admin.get(ConfigMap, { namespace, name: 'extra' })).metadata;
 
     await edit({ replicas: 1 });
-    meanwhile = ({ path }) => path.includes('labelSelector') && edit({ replicas: 2 });
+    meanwhile = ({ path }) => path.endsWith('/configmaps') && edit({ replicas: 2 });
     await sync(syncers);
     expect((await admin.get(ConfigMap, { namespace, name: 'extra' })).metadata.uid).toBe(uid);
 
