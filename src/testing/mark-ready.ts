@@ -3,7 +3,7 @@ import { isOwnedBy } from '../engine/writes/ownership.js';
 import { Pod, ReplicaSet } from '../kinds/builtin.js';
 import { describeObject, groupKind, type KindRef, type ObjectKey } from '../kinds/kind.js';
 import { isReady } from '../kinds/readiness.js';
-import type { KubeObject } from '../kinds/wire.js';
+import type { StoredObject } from '../kinds/wire.js';
 import { sleep, systemClock } from '../support/clock.js';
 import { KubeSyncerError } from '../support/errors.js';
 import type { ControlPlane } from './control-plane/index.js';
@@ -54,7 +54,7 @@ export async function markReady(
   }
 }
 
-async function unreadyPods(engine: Engine, workload: KubeObject): Promise<KubeObject[]> {
+async function unreadyPods(engine: Engine, workload: StoredObject): Promise<StoredObject[]> {
   const { namespace } = workload.metadata;
   const sets = workload.kind === 'Deployment' ? await engine.list(ReplicaSet, { namespace }) : [];
   const owners = [workload, ...sets.filter((set) => isOwnedBy(set, workload))];

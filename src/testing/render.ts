@@ -77,7 +77,7 @@ export async function render(
       .flat()
       .flatMap(({ scope }) => scope.changes.filter(({ operation }) => operation === 'deleted'))
       .map(({ target: { kind, key } }) => ({ apiVersion: kind.apiVersion, kind: kind.kind, ...key })),
-    get: <T>(kind: KindInfo<T>, name?: string) => pick({ objects, owners, last }, kind, name) as Live<T>,
+    get: <T>(kind: KindInfo<T>, name?: string) => pick({ objects, owners, last }, kind, name) as unknown as Live<T>,
     masked: () => produced.map(({ object, scope }) => clone(scope.secrets.object(object))),
   };
 }
