@@ -6,13 +6,13 @@ export const TidbCluster = defineKind({
   kind: 'TidbCluster',
   plural: 'tidbclusters',
   shortNames: ['tc'],
+  preserveUnknownFields: true,
   schema: {
     type: 'object',
     required: ['spec'],
     properties: {
       spec: {
         type: 'object',
-        'x-kubernetes-preserve-unknown-fields': true,
         properties: { tlsCluster: { type: 'object', properties: { enabled: { type: 'boolean' } } } },
       },
     },

@@ -28,7 +28,6 @@ const inherited = {
 
 const ngMonitoring = {
   type: 'object',
-  'x-kubernetes-preserve-unknown-fields': true,
   properties: {
     ...inherited,
     baseImage: { type: 'string', default: 'pingcap/ng-monitoring' },
@@ -62,13 +61,13 @@ export const TidbNGMonitoring = defineKind({
   plural: 'tidbngmonitorings',
   shortNames: ['tngm'],
   printerColumns: [{ name: 'Phase', type: 'string', jsonPath: '.status.ngMonitoring.phase' }],
+  preserveUnknownFields: true,
   schema: {
     type: 'object',
     required: ['spec'],
     properties: {
       spec: {
         type: 'object',
-        'x-kubernetes-preserve-unknown-fields': true,
         required: ['clusters', 'ngMonitoring'],
         properties: {
           ...inherited,

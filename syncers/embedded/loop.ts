@@ -19,7 +19,7 @@ async function provide(engine: Engine, namespace: ObjectRef, team: string): Prom
     await engine.createOrPatch(ResourceQuota, {
       ...place,
       mutate({ spec }) {
-        spec.hard = { pods: '20', 'requests.cpu': '0.5' };
+        spec.hard = { pods: '20', 'requests.cpu': '500m' };
       },
     }),
   ];

@@ -6,6 +6,7 @@ import { fanOut, namespaces } from './targets.js';
 export const configMapCopies = Mirror.owns(ConfigMap, {
   needs: { configMaps, namespaces },
   each: ({ owner, needs }) => fanOut(owner, needs.namespaces, needs.configMaps),
+  independent: true,
   cluster: ({ item }) => item.target.cluster,
   namespace: ({ item }) => item.target.namespace,
   name: ({ item }) => item.source.metadata.name,

@@ -11,6 +11,7 @@ export function isCopyable(secret: ObjectOf<typeof Secret>): boolean {
 export const secretCopies = Mirror.owns(Secret, {
   needs: { secrets, namespaces },
   each: ({ owner, needs }) => fanOut(owner, needs.namespaces, needs.secrets.filter(isCopyable)),
+  independent: true,
   cluster: ({ item }) => item.target.cluster,
   namespace: ({ item }) => item.target.namespace,
   name: ({ item }) => item.source.metadata.name,

@@ -17,9 +17,9 @@ const eachTarget = {
   name: ({ item }: { item: Target }) => item.namespace,
 };
 
-export const namespaces = Mirror.reads(Namespace, eachTarget);
+export const namespaces = Mirror.reads(Namespace, { ...eachTarget, required: false });
 
-/** No syncer needs this one, so a refusal shows in the Mirror's conditions while the other targets are served. */
+/** Nothing needs this, so a missing or refusing namespace shows in the conditions while the others are served. */
 export const consent = Mirror.reads(Namespace, {
   ...eachTarget,
   ready: (namespace, { owner }) => accepts(namespace, owner),
