@@ -11,9 +11,11 @@ const project = (name, folders, options) => ({
 // Vitest runs a project's global setup only when one of its tests is selected.
 const withCluster = { globalSetup: ['test/support/global-setup.ts'], testTimeout: 180_000, hookTimeout: 240_000 };
 
-// The corpus is not in the repository, so its tests run only on request:
-// `vitest run --project corpus`, or `vitest run test/corpus/FILE`.
-const corpusRequested = process.argv.some((argument) => /^(--project=)?corpus$|(^|\/)test\/corpus\b/.test(argument));
+// The corpus is not in the repository, and the package's tests install from the network, so these run only on request:
+// `vitest run --project NAME`, or `vitest run test/NAME/FILE`.
+const requested = ['corpus', 'package'].filter((name) =>
+  process.argv.some((argument) => new RegExp(`^(--project=)?${name}$|(^|/)test/${name}\\b`).test(argument)),
+);
 
 export default defineConfig({
   resolve: {
@@ -39,7 +41,7 @@ export default defineConfig({
       project('unit', ['unit', 'types']),
       project('integration', ['integration'], withCluster),
       project('faults', ['faults'], withCluster),
-      ...(corpusRequested ? [project('corpus', ['corpus'], { ...withCluster, testTimeout: 600_000 })] : []),
+      ...requested.map((name) => project(name, [name], { ...withCluster, testTimeout: 600_000, hookTimeout: 600_000 })),
     ],
   },
 });

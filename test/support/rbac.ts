@@ -57,5 +57,6 @@ export async function asServiceAccount(operator: Operator, options: Options = {}
 export async function expectNothingForbidden(kubeConfig: string, plane: Pick<Plane, 'requests'> = sharedPlane) {
   const requests = await plane.requests(kubeConfig);
   expect(requests.length, 'the number of requests').toBeGreaterThan(0);
-  expect(requests.filter(({ code }) => code === 403).map(({ verb, uri }) => `${verb} ${uri}`)).toEqual([]);
+  const forbidden = requests.filter(({ code }) => code === 403).map(({ verb, uri }) => `${verb} ${uri}`);
+  expect(forbidden, `forbidden: ${forbidden.join(', ')}`).toEqual([]);
 }

@@ -1,5 +1,5 @@
-import { existsSync } from 'node:fs';
-import { readdir, readFile, stat } from 'node:fs/promises';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { basename, dirname, join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
@@ -37,17 +37,17 @@ export async function ownTarball(): Promise<Uint8Array> {
   if (!existsSync(join(root, 'dist/index.js')))
     throw new ConfigError(`${root} is not built: run "npm run build" there`);
   const { scripts, ...manifest } = await ownPackage();
-  const entries = [tarEntry('package.json', Buffer.from(JSON.stringify(manifest, null, 2)))];
-  for (const top of [...manifest.files, 'LICENSE'].filter((path) => existsSync(join(root, path)))) {
-    const isFolder = (await stat(join(root, top))).isDirectory();
-    const paths = isFolder
-      ? (await readdir(join(root, top), { recursive: true })).map((path) => join(top, path))
-      : [top];
-    for (const path of paths.sort()) {
-      if ((await stat(join(root, path))).isFile()) entries.push(tarEntry(path, await readFile(join(root, path))));
-    }
-  }
+  const entries = [
+    tarEntry('package.json', Buffer.from(JSON.stringify(manifest, null, 2))),
+    ...[...manifest.files, 'LICENSE'].flatMap(filesAt).map((path) => tarEntry(path, readFileSync(join(root, path)))),
+  ];
   return gzipSync(Buffer.concat([...entries, Buffer.alloc(2 * blockSize)]));
+}
+
+function filesAt(path: string): string[] {
+  const found = statSync(join(root, path), { throwIfNoEntry: false });
+  if (!found?.isDirectory()) return found ? [path] : [];
+  return readdirSync(join(root, path)).flatMap((name) => filesAt(join(path, name)));
 }
 
 /** A regular file in the ustar format. */
