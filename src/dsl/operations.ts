@@ -92,7 +92,10 @@ export interface Operations {
     kind: KindLike<T, Blank>,
     options: CreateOrPatchOptions<NoInfer<T>, NoInfer<Blank>>,
   ) => Promise<WriteResult<T>>;
-  /** Edits an object, reading it again on a conflict. Gives `undefined` if it is gone. */
+  /**
+   * Edits an object, reading it again on a conflict. Gives `undefined` if it is gone. With a `key`, what an earlier
+   * call with that key merged and this one does not is removed.
+   */
   readonly patch: <T = Record<string, unknown>, Blank = {}>(
     kind: KindLike<T, Blank>,
     object: ObjectRef,

@@ -77,7 +77,7 @@ export function createOperations(scopeOf: () => Scope, permit: Permit = () => un
       options: Place = {},
     ) =>
       on('patches', kind, { ...options, ...keyOf(object) }, async (scope, target) => {
-        const writer = `${scope.operator} ${target.syncer}`;
+        const writer = options.key !== undefined && `${scope.operator} ${options.key}`;
         const desire = (current: StoredObject | undefined): KubeObject | undefined =>
           isSame(current, object)
             ? mutated(scope, target, current, { writer, mutate: (draft) => edit(draft, { current }) })

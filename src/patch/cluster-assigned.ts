@@ -1,16 +1,14 @@
 import type { Pod } from '../kinds/builtin.js';
 import { groupKind } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
-import { isObject, setOwn, valueAt, type JsonObject } from '../support/json.js';
+import { setOwn, valueAt, type JsonObject } from '../support/json.js';
 import { keepAdmittedEntries } from './admitted-pod.js';
 
 type FieldPath = readonly string[];
 
 const jobLabels = ['controller-uid', 'job-name'].flatMap((name) => [name, `batch.kubernetes.io/${name}`]);
 const admittedPodFields =
-  'nodeName serviceAccountName serviceAccount imagePullSecrets priority priorityClassName preemptionPolicy overhead'.split(
-    ' ',
-  );
+  'nodeName serviceAccountName imagePullSecrets priority priorityClassName preemptionPolicy overhead'.split(' ');
 const annotations = (...keys: string[]): FieldPath[] => keys.map((key) => ['metadata', 'annotations', key]);
 
 // These are not defaults. The cluster assigns them to one object, and losing one is refused, unbinds a volume, or
@@ -34,12 +32,6 @@ const assigned = new Map<string, FieldPath[]>([
   ['DaemonSet.apps', annotations('deprecated.daemonset.template.generation')],
 ]);
 
-const podSpecs: FieldPath[] = [
-  ['spec'],
-  ['spec', 'template', 'spec'],
-  ['spec', 'jobTemplate', 'spec', 'template', 'spec'],
-];
-
 /** Puts back what the cluster assigned and `mutate` dropped by assigning a parent whole. */
 export function keepClusterAssigned(desired: KubeObject, current: KubeObject): void {
   for (const path of assigned.get(groupKind(current)) ?? []) {
@@ -47,16 +39,6 @@ export function keepClusterAssigned(desired: KubeObject, current: KubeObject): v
     if (value !== undefined && valueAt(desired, path) === undefined) put(desired, path, value);
   }
   if (groupKind(current) === 'Pod' && current.metadata.uid) keepAdmittedEntries(desired as Pod, current as Pod);
-}
-
-/** The server copies `serviceAccountName` to its old alias, and would restore a removed name from there. */
-export function dropStaleAlias(desired: KubeObject, current: KubeObject): void {
-  for (const path of podSpecs) {
-    const [before, after] = [valueAt(current, path), valueAt(desired, path)];
-    if (!isObject(before) || !isObject(after) || !('containers' in before)) continue;
-    const renamed = after['serviceAccountName'] !== before['serviceAccountName'];
-    if (renamed && after['serviceAccount'] === before['serviceAccountName']) delete after['serviceAccount'];
-  }
 }
 
 function put(root: JsonObject, [field, ...rest]: FieldPath, value: unknown): void {

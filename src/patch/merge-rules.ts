@@ -24,12 +24,18 @@ const byPort: EntryNames = (entry) => {
   return [...byName(entry), ...(number ? [`${number}/${text(getOwn(entry, 'protocol')) || 'TCP'}`] : [])];
 };
 
+// A Service can have only one port without a name, so that one is the same port whatever its number has become.
+const byServicePort: EntryNames = (entry) => {
+  const isUnnamed = getOwn(entry, 'port') !== undefined && byName(entry).length === 0;
+  return isUnnamed ? [...byPort(entry), ''] : byPort(entry);
+};
+
 const namedLists =
   'containers initContainers volumes env imagePullSecrets secrets webhooks schedulingGates resourceClaims';
 
 const keyedLists = new Map<string, EntryNames>([
   ...namedLists.split(' ').map((field) => [field, byName] as const),
-  ['ports', byPort],
+
   ['volumeMounts', by('mountPath')],
   ['volumeDevices', by('devicePath')],
   ['tolerations', byKeyAndEffect],
@@ -59,7 +65,7 @@ export function entryNamesFor(field: string, schema: Schema | undefined): EntryN
     case 'map':
       return field === 'ports' ? byPort : by(...(schema['x-kubernetes-list-map-keys'] as string[]));
     default:
-      return keyedLists.get(field);
+      return field === 'ports' ? (schema ? byPort : byServicePort) : keyedLists.get(field);
   }
 }
 

@@ -2,48 +2,59 @@ import { isSecret, type KindInfo } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { KubeSyncerError } from '../support/errors.js';
 import { clone, digest, equal, isEmpty, isObject } from '../support/json.js';
+import { hideAccountAlias, restoreAccountAlias } from './account-alias.js';
 import { dropUnclaimed, parseClaims, type Claims } from './claims.js';
-import { dropStaleAlias, keepClusterAssigned } from './cluster-assigned.js';
+import { keepClusterAssigned } from './cluster-assigned.js';
 import { callSync, editDraft, reservedPrefix } from './draft.js';
 import { recordClaims } from './merge.js';
 
 export interface Mutation {
   readonly kind: Partial<Pick<KindInfo, 'blank' | 'schema'>>;
-  /** Tells this writer's merged fields from those of others. The object's own syncer has none. */
-  readonly writer?: string | undefined;
+  /** Tells this writer's merged fields from others'. The object's own syncer has none; `false` keeps no record. */
+  readonly writer?: string | false | undefined;
   readonly mutate: (draft: KubeObject) => unknown;
+}
+
+interface Run {
+  readonly desired: KubeObject;
+  readonly claims: Claims;
 }
 
 /** The object that `mutate` asks for, given the current one, with the record of its merged fields. */
 export function applyMutation(base: KubeObject, mutation: Mutation): KubeObject {
-  const { kind, writer } = mutation;
-  const annotation = `${reservedPrefix}fields${writer === undefined ? '' : `-${digest(writer, 10)}`}`;
-  const stored = base.metadata.annotations?.[annotation];
-
-  let { desired, claims } = run(base, mutation);
-  let record = isEmpty(claims) ? undefined : JSON.stringify(claims);
-  if (record !== stored) {
-    const previous = parseClaims(stored);
-    const without = (wanted: Claims): KubeObject | undefined => {
-      const trimmed = clone(base);
-      const dropped = dropUnclaimed(trimmed, previous, wanted, kind.schema);
-      return dropped ? { ...trimmed, ...identityOf(base, trimmed) } : undefined;
-    };
-    // Stale fields go before `mutate` runs, not after, so that a field which moved from `merge` to assignment stays.
-    const trimmed = stored === undefined ? undefined : without(claims);
-    if (trimmed) {
-      const again = run(trimmed, mutation);
-      // A field that is merged only while missing, such as a generated password, is still claimed and keeps its value.
-      desired = equal(again.claims, claims) ? again.desired : run(without(again.claims) ?? base, mutation).desired;
-      claims = again.claims;
-      record = isEmpty(claims) ? undefined : JSON.stringify(claims);
-    }
-    if (record === undefined) delete desired.metadata.annotations?.[annotation];
-    else if (!equal(claims, previous)) (desired.metadata.annotations ??= {})[annotation] = record;
-  }
+  const first = run(base, mutation);
+  const desired = mutation.writer === false ? first.desired : withRecord(base, mutation, first);
   keepClusterAssigned(desired, base);
-  dropStaleAlias(desired, base);
+  restoreAccountAlias(desired, base);
   return desired;
+}
+
+function withRecord(base: KubeObject, mutation: Mutation, first: Run): KubeObject {
+  const annotation = `${reservedPrefix}fields${mutation.writer ? `-${digest(mutation.writer, 10)}` : ''}`;
+  const stored = base.metadata.annotations?.[annotation];
+  if (JSON.stringify(first.claims) === (stored ?? '{}')) return first.desired;
+
+  const previous = parseClaims(stored);
+  const { desired, claims } = withoutStaleFields(base, mutation, previous, first);
+  if (isEmpty(claims)) delete desired.metadata.annotations?.[annotation];
+  else if (!equal(claims, previous)) (desired.metadata.annotations ??= {})[annotation] = JSON.stringify(claims);
+  return desired;
+}
+
+/** Stale fields go before `mutate` runs, not after, so that a field which moved from `merge` to assignment stays. */
+function withoutStaleFields(base: KubeObject, mutation: Mutation, previous: Claims, first: Run): Run {
+  const trimmedTo = (claims: Claims): KubeObject | undefined => {
+    const trimmed = clone(base);
+    return dropUnclaimed(trimmed, previous, claims, mutation.kind.schema)
+      ? { ...trimmed, ...identityOf(base, trimmed) }
+      : undefined;
+  };
+  const trimmed = isEmpty(previous) ? undefined : trimmedTo(first.claims);
+  if (!trimmed) return first;
+  const again = run(trimmed, mutation);
+  if (equal(again.claims, first.claims)) return again;
+  // A field that is merged only while missing, such as a generated password, is still claimed and keeps its value.
+  return { desired: run(trimmedTo(again.claims) ?? base, mutation).desired, claims: again.claims };
 }
 
 /** Merging a whole manifest claims its name and kind too, which no later version can take back. */
@@ -56,9 +67,10 @@ function identityOf({ apiVersion, kind, metadata }: KubeObject, trimmed: KubeObj
   };
 }
 
-function run(base: KubeObject, { kind, mutate }: Mutation): { desired: KubeObject; claims: Claims } {
+function run(base: KubeObject, { kind, mutate }: Mutation): Run {
   let claims: Claims = {};
   const desired = editDraft(base, kind.blank, (draft) => {
+    hideAccountAlias(draft);
     claims = recordClaims(draft, kind.schema, () => {
       const returned = callSync('mutate', () => mutate(draft));
       if (isObject(returned) && returned !== draft && 'metadata' in returned && 'apiVersion' in returned) {

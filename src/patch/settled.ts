@@ -1,3 +1,4 @@
+import { formatKey, type ObjectKey } from '../kinds/kind.js';
 import { canonical, digest, equal, valueAt } from '../support/json.js';
 import { pathOf, type PatchOperation } from './diff.js';
 
@@ -5,12 +6,12 @@ import { pathOf, type PatchOperation } from './diff.js';
  * Identifies a diff by its paths, old values and new values. Drift or a new intent gives another fingerprint; a change
  * elsewhere in the object, such as its status, does not.
  */
-export function fingerprint(operations: readonly PatchOperation[], live: { metadata: { uid?: string } }): string {
+export function fingerprint(operations: readonly PatchOperation[], live: { metadata: ObjectKey }): string {
   const described = operations.map(({ op, path, value }) =>
     canonical([op, path, valueAt(live, pathOf(path, live)), value]),
   );
-  // The uid is a salt: the fingerprint is stored where readers of the object's values may not be.
-  return digest(`${live.metadata.uid}${described.sort().join()}`, 16);
+  // Salted with the name and not the uid, so that it still holds after a restore from a backup.
+  return digest(`${formatKey(live.metadata)}${described.sort().join()}`, 16);
 }
 
 /**

@@ -43,7 +43,7 @@ test('whatever the server makes of a request, the same request again counts as a
 test('a fingerprint changes with drift or a new intent, and not with the status', () => {
   const print = (live: object, wanted: object) =>
     fingerprint(diff({ spec: live }, { spec: wanted }), {
-      metadata: { uid: 'u' },
+      metadata: { name: 'a' },
       spec: live,
       status: Math.random(),
     } as never);

@@ -12,7 +12,7 @@ export interface OwnerLike {
 
 /** A controller reference to an owner, for the places that the engine does not reach, such as a claim template. */
 export function controllerReference({ apiVersion, kind, metadata }: OwnerLike): OwnerReference {
-  return { apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true, blockOwnerDeletion: true };
+  return { apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true };
 }
 
 /** Whether an object has an owner reference to this very owner, and not just to one of its name. */
@@ -65,7 +65,10 @@ export class Claim {
     const { metadata } = child;
     const references = metadata.ownerReferences ?? [];
     const position = references.findIndex(({ uid }) => uid === this.mark.ownerUid);
-    const ours = this.terms.byReference && !this.mark.keep ? [controllerReference(this.owner)] : [];
+    const ours =
+      this.terms.byReference && !this.mark.keep
+        ? [{ ...controllerReference(this.owner), blockOwnerDeletion: true }]
+        : [];
     const updated = position < 0 ? [...references, ...ours] : references.toSpliced(position, 1, ...ours);
     if (updated.length > 0) metadata.ownerReferences = updated;
     else delete metadata.ownerReferences;
