@@ -22,7 +22,7 @@ export const claimCleanup = MysqlCluster.deletes(PersistentVolumeClaim, {
     return isObserved && spec?.replicas === owner.spec.replicas && (status?.replicas ?? 0) <= spec.replicas;
   },
   each: ({ owner, needs }) =>
-    surplus(owner, needs.claims).filter(({ pod }) => !needs.claimUsers.some(({ metadata }) => metadata.name === pod)),
+    surplus(owner, needs.claims).filter(({ pod }) => !needs.claimUsers.some((user) => user?.metadata.name === pod)),
   name: ({ item }) => item.claim,
   isOurs: (claim, { owner }) => isOwnedBy(claim, owner),
 });
