@@ -1,0 +1,24 @@
+// How the benchmark drives an operator: flags say where and how large, SIGUSR2 asks for a resync, a line on standard
+// output says that every owner has had a pass since the start or the signal, and the end of standard input stops it.
+import { parseArgs } from 'node:util';
+
+const text = { type: 'string' } as const;
+const { values } = parseArgs({ options: { kubeconfig: text, workers: text, owners: text } });
+// Never fall back on the user's own cluster.
+if (!values.kubeconfig) throw new Error('--kubeconfig is required');
+
+export const kubeConfig = values.kubeconfig;
+export const workers = Number(values.workers);
+const seen = new Set<string>();
+
+export function passed(name: string): void {
+  if (!seen.has(name) && seen.add(name).size === Number(values.owners)) console.log('synced');
+}
+
+export function obey({ resync, stop }: { resync: () => void; stop: () => void }): void {
+  process.on('SIGUSR2', () => {
+    seen.clear();
+    resync();
+  });
+  process.stdin.on('end', stop).resume();
+}
