@@ -3,7 +3,7 @@ import { defaultCluster } from '../../dsl/clusters.js';
 import { internals, type SyncController } from '../../dsl/controller.js';
 import type { Operator } from '../../dsl/operator.js';
 import { Connections, type ConnectOptions } from '../../engine/connections.js';
-import { LiveStore } from '../../engine/stores/live-store.js';
+import { LiveStore, type LiveStoreOptions } from '../../engine/stores/live-store.js';
 import { PreviewStore } from '../../engine/stores/preview-store.js';
 import type { Store } from '../../engine/stores/store.js';
 import { groupKind, type KindRef, type Resource } from '../../kinds/kind.js';
@@ -71,8 +71,8 @@ export class Workspace {
   }
 
   /** A store of its own that makes dry runs, and remembers their results. */
-  preview(cluster: string): PreviewStore {
-    return new PreviewStore(cluster, this.#store(cluster, true));
+  preview(cluster: string, secrets = this.secrets): PreviewStore {
+    return new PreviewStore(cluster, this.#store(cluster, { secrets, dryRun: true }));
   }
 
   /** Finds each object's cluster and namespace. Namespaces come first, and owners after all that they might read. */
@@ -145,9 +145,9 @@ export class Workspace {
     return lists.flat();
   }
 
-  #store(cluster: string | undefined, dryRun = false): Store {
+  #store(cluster: string | undefined, options: Partial<LiveStoreOptions> = {}): Store {
     const { name, client } = this.connections.get(cluster);
-    return new LiveStore(name, client, { namespaces: this.operator.namespaces, dryRun });
+    return new LiveStore(name, client, { namespaces: this.operator.namespaces, secrets: this.secrets, ...options });
   }
 
   #controllersOf(object: KindRef): { cluster?: string | undefined }[] {

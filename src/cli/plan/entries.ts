@@ -7,6 +7,7 @@ import { identify } from '../../engine/writes/marks.js';
 import type { KindRef, ObjectKey } from '../../kinds/kind.js';
 import type { KubeObject } from '../../kinds/wire.js';
 import { diff } from '../../patch/diff.js';
+import { Redactor } from '../../patch/redactor.js';
 import { systemClock } from '../../support/clock.js';
 import { messageOf } from '../../support/errors.js';
 import { withoutRecords } from '../cluster/apply.js';
@@ -55,8 +56,11 @@ export function appliedEntry({ secrets }: Workspace, { object, applied, refused,
 export async function passEntry(workspace: Workspace, job: Job, given: readonly Outcome[]): Promise<PlanEntry> {
   const { operator, connections } = workspace;
   const entry = { ...emptyEntry(job.owner), controller: job.controller.name };
+  const secrets = new Redactor();
+  // The pass sees only a given Secret's new values, while the live children may hold copies of the old ones.
+  for (const { object, applied } of given) for (const version of [object, applied?.before]) secrets.learn(version);
   const previewOf = memoize((cluster: string): PreviewStore => {
-    const store = workspace.preview(cluster);
+    const store = workspace.preview(cluster, secrets);
     for (const { applied } of given.filter((one) => one.cluster === cluster))
       if (applied && applied.operation !== 'unchanged') store.put(applied.after);
     return store;
@@ -64,11 +68,11 @@ export async function passEntry(workspace: Workspace, job: Job, given: readonly 
   const storeOf = (cluster: string): PreviewStore => previewOf(connections.get(cluster).name);
   try {
     if (!isSelected(job)) return { ...entry, state: 'not selected' };
-    const options = { operator: operator.name, clock: systemClock, clusters: connections.names, storeOf };
+    const options = { operator: operator.name, clock: systemClock, clusters: connections.names, storeOf, secrets };
     const { state, error, pass } = await previewPass(options, job.controller, job.owner);
     return { ...entry, state, ...planOf(pass), error: error?.message };
   } catch (error) {
-    return { ...entry, state: 'failed', error: workspace.secrets.text(messageOf(error)) };
+    return { ...entry, state: 'failed', error: secrets.text(messageOf(error)) };
   }
 }
 
