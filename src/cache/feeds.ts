@@ -4,7 +4,6 @@ import { aborted, sleep, systemClock } from '../support/clock.js';
 import { ApiError, ConfigError, isApiError } from '../support/errors.js';
 import type { Logger } from '../support/logger.js';
 import { Feed, type FeedSpec } from './feed.js';
-import type { Informer } from './informer.js';
 
 // A CRD or a RoleBinding that was applied together with the operator takes a moment to count.
 const refusalsToFail = 4;
@@ -57,9 +56,7 @@ export class Feeds {
    */
   async start(timeoutMs: number, signal: AbortSignal, onFailure: (error: Error) => void): Promise<void> {
     const deadline = systemClock.now() + timeoutMs;
-    const filled = this.all.flatMap((feed) =>
-      [...feed.informers.values()].map((informer) => this.#fill(feed, informer, deadline, onFailure)),
-    );
+    const filled = this.all.map((feed) => this.#fill(feed, deadline, onFailure));
     const done = new AbortController();
     const timeout = sleep(systemClock, timeoutMs, done.signal).then(() => {
       if (!done.signal.aborted) onFailure(this.#tooSlow(timeoutMs));
@@ -72,27 +69,30 @@ export class Feeds {
     await Promise.all(this.all.map((feed) => feed.stop()));
   }
 
-  #fill(feed: Feed, informer: Informer, deadline: number, onFailure: (error: Error) => void): Promise<void> {
+  #fill(feed: Feed, deadline: number, onFailure: (error: Error) => void): Promise<unknown> {
     const { kind, cluster, optional } = feed.spec;
+    const informers = [...feed.informers.values()];
     return new Promise((resolve) => {
-      let refusals = 0;
-      const unsubscribe = informer.onError((error) => {
-        if (systemClock.now() > deadline) return unsubscribe();
-        if (!isRefusal(error)) return;
-        if (optional && !(error instanceof ConfigError)) {
-          this.logger.warn(
-            { kind: kind.kind, cluster, error: error.message },
-            'Going on without this kind until the next start',
-          );
-          void feed.giveUp(error).then(resolve);
-        } else if (++refusals === refusalsToFail) {
-          onFailure(
-            new ConfigError(`Cannot watch ${kind.plural} in cluster ${cluster}: ${error.message}`, { cause: error }),
-          );
-        }
-      });
-      informer.start();
-      void informer.synced.then(resolve);
+      for (const informer of informers) {
+        let refusals = 0;
+        const unsubscribe = informer.onError((error) => {
+          if (systemClock.now() > deadline) return unsubscribe();
+          if (!isRefusal(error)) return;
+          if (optional && !(error instanceof ConfigError)) {
+            this.logger.warn(
+              { kind: kind.kind, cluster, error: error.message },
+              'Going on without this kind until the next start',
+            );
+            resolve(feed.giveUp(error));
+          } else if (++refusals === refusalsToFail) {
+            onFailure(
+              new ConfigError(`Cannot watch ${kind.plural} in cluster ${cluster}: ${error.message}`, { cause: error }),
+            );
+          }
+        });
+        informer.start();
+      }
+      void Promise.all(informers.map(({ synced }) => synced)).then(resolve);
     });
   }
 

@@ -36,7 +36,7 @@ export interface ItemContext<Owner, Needs, Item> extends Context<Owner, Needs> {
 
 /** What `mutate` receives. */
 export interface MutateContext<Owner, Needs, Item, T> extends ItemContext<Owner, Needs, Item> {
-  /** The stored object with its status, or `undefined` while it is being created. */
+  /** The stored object with its status, or `undefined` while it is being created. Assign what is set only then: a field that is merged once and not again is removed. */
   readonly current: Live<T> | undefined;
 }
 

@@ -207,6 +207,7 @@ async function deleteExactly(
     kind: target.kind.kind,
     metadata: { ...target.key, uid, resourceVersion },
   };
+  scope.signal.throwIfAborted();
   try {
     const after = await target.store.delete(target.kind, before, { unchanged });
     scope.changed({ target, operation: 'deleted', before, after, paths: [], unstable: [] }, undefined);
