@@ -3,6 +3,9 @@ import { defineConfig } from 'vitest/config';
 
 const local = (path) => fileURLToPath(new URL(path, import.meta.url));
 
+// The control planes inherit this. Trading memory for fewer collections makes them much cheaper to run.
+process.env.GOGC ??= '400';
+
 const project = (name, folders, options) => ({
   extends: true,
   test: { name, include: folders.map((folder) => `test/${folder}/**/*.test.ts`), ...options },

@@ -1,3 +1,4 @@
+import { Agent } from 'node:https';
 import { readKubeConfig } from '../../src/testing/control-plane/kubeconfig.js';
 import { send } from '../../src/testing/control-plane/request.js';
 
@@ -25,11 +26,11 @@ function pathOf(target: Target, { namespace, name }: Key = {}): string {
 }
 
 /** Raw JSON requests that share no code with the client under test. A refusal throws an error with its `code`. */
-export function adminFor(kubeConfig: string) {
+export function adminFor(kubeConfig: string, agent = new Agent({ keepAlive: true, timeout: 10_000 })) {
   const login = readKubeConfig(kubeConfig);
 
   async function request(method: string, path: string, body?: unknown, type = 'application/json'): Promise<Json> {
-    const { code, body: text } = await send(login, method, path, { body, headers: { 'content-type': type } });
+    const { code, body: text } = await send(login, method, path, { body, agent, headers: { 'content-type': type } });
     if (code >= 300) throw Object.assign(new Error(`${method} ${path} answered ${code}: ${text}`), { code });
     return JSON.parse(text);
   }

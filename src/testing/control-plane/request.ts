@@ -1,4 +1,4 @@
-import { request } from 'node:https';
+import { request, type Agent } from 'node:https';
 import { text } from 'node:stream/consumers';
 
 /** Where an API server is, and who calls it. */
@@ -9,18 +9,18 @@ export interface Login {
   readonly token: string;
 }
 
-/** One request on a connection of its own, so that a restart of the server leaves no dead socket. */
+/** Without an agent, each request has a connection of its own, so that a restart of the server leaves no dead socket. */
 export function send(
   { server, ca, token }: Login,
   method: string,
   path: string,
-  { body, headers }: { body?: unknown; headers?: Record<string, string> } = {},
+  { body, headers, agent }: { body?: unknown; headers?: Record<string, string>; agent?: Agent } = {},
 ): Promise<{ code: number; body: string }> {
   return new Promise((resolve, reject) => {
     const outgoing = request(server + path, {
       method,
       ca,
-      agent: false,
+      agent: agent ?? false,
       timeout: 60_000,
       headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json', ...headers },
     });
