@@ -73,7 +73,7 @@ export function medians(rounds: readonly Sheet[]): Sheet {
         50,
       ),
     ),
-  ) as Sheet;
+  );
 }
 
 /** Adds what each owner costs beyond an idle operator. */
