@@ -1,5 +1,5 @@
 import { defineKind, type ObjectOf } from 'kube-syncer';
-import { apiVersion, open, text } from './gardener-common.js';
+import { apiVersion, text } from './gardener-common.js';
 
 /** The versions that Shoots may run. */
 export const CloudProfile = defineKind({
@@ -7,20 +7,21 @@ export const CloudProfile = defineKind({
   kind: 'CloudProfile',
   plural: 'cloudprofiles',
   scope: 'Cluster',
+  preserveUnknownFields: true,
   schema: {
-    ...open,
+    type: 'object',
     required: ['spec'],
     properties: {
       spec: {
-        ...open,
+        type: 'object',
         properties: {
           kubernetes: {
-            ...open,
+            type: 'object',
             properties: {
               versions: {
                 type: 'array',
                 items: {
-                  ...open,
+                  type: 'object',
                   required: ['version'],
                   properties: { version: text, expirationDate: { type: 'string', format: 'date-time' } },
                 },
@@ -30,14 +31,14 @@ export const CloudProfile = defineKind({
           machineImages: {
             type: 'array',
             items: {
-              ...open,
+              type: 'object',
               required: ['name', 'versions'],
               properties: {
                 name: text,
                 versions: {
                   type: 'array',
                   items: {
-                    ...open,
+                    type: 'object',
                     required: ['version'],
                     properties: { version: text, expirationDate: { type: 'string', format: 'date-time' } },
                   },

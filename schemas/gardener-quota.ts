@@ -1,15 +1,19 @@
 import { defineKind } from 'kube-syncer';
-import { apiVersion, open, text } from './gardener-common.js';
+import { apiVersion, text } from './gardener-common.js';
 
 /** Ties a cloud account to its Quotas. */
 export const SecretBinding = defineKind({
   apiVersion,
   kind: 'SecretBinding',
   plural: 'secretbindings',
+  preserveUnknownFields: true,
   schema: {
-    ...open,
+    type: 'object',
     properties: {
-      quotas: { type: 'array', items: { ...open, required: ['name'], properties: { name: text, namespace: text } } },
+      quotas: {
+        type: 'array',
+        items: { type: 'object', required: ['name'], properties: { name: text, namespace: text } },
+      },
     },
   },
 });
@@ -19,8 +23,9 @@ export const Quota = defineKind({
   apiVersion,
   kind: 'Quota',
   plural: 'quotas',
+  preserveUnknownFields: true,
   schema: {
-    ...open,
-    properties: { spec: { ...open, properties: { clusterLifetimeDays: { type: 'integer', minimum: 0 } } } },
+    type: 'object',
+    properties: { spec: { type: 'object', properties: { clusterLifetimeDays: { type: 'integer', minimum: 0 } } } },
   },
 });

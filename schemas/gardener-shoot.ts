@@ -1,35 +1,38 @@
-import { defineKind, type ObjectOf } from 'kube-syncer';
-import { apiVersion, open, text } from './gardener-common.js';
+import { defineKind, type Draft, type Kind, type ObjectOf } from 'kube-syncer';
+import { apiVersion, text } from './gardener-common.js';
 
 /** A Kubernetes cluster that Gardener runs. */
 export const Shoot = defineKind({
   apiVersion,
   kind: 'Shoot',
   plural: 'shoots',
+  preserveUnknownFields: true,
   schema: {
-    ...open,
+    type: 'object',
     required: ['spec'],
     properties: {
       spec: {
-        ...open,
+        type: 'object',
         required: ['cloudProfileName', 'secretBindingName', 'kubernetes'],
         properties: {
           cloudProfileName: text,
           secretBindingName: text,
           kubernetes: {
-            ...open,
+            type: 'object',
             required: ['version'],
             properties: {
               version: text,
               kubeAPIServer: {
-                ...open,
+                type: 'object',
                 properties: {
                   auditConfig: {
-                    ...open,
+                    type: 'object',
                     properties: {
                       auditPolicy: {
-                        ...open,
-                        properties: { configMapRef: { ...open, properties: { name: text, resourceVersion: text } } },
+                        type: 'object',
+                        properties: {
+                          configMapRef: { type: 'object', properties: { name: text, resourceVersion: text } },
+                        },
                       },
                     },
                   },
@@ -38,17 +41,17 @@ export const Shoot = defineKind({
             },
           },
           provider: {
-            ...open,
+            type: 'object',
             properties: {
               workers: {
                 type: 'array',
                 items: {
-                  ...open,
+                  type: 'object',
                   properties: {
                     machine: {
-                      ...open,
+                      type: 'object',
                       properties: {
-                        image: { ...open, required: ['name'], properties: { name: text, version: text } },
+                        image: { type: 'object', required: ['name'], properties: { name: text, version: text } },
                       },
                     },
                   },
@@ -57,23 +60,27 @@ export const Shoot = defineKind({
             },
           },
           maintenance: {
-            ...open,
+            type: 'object',
             properties: {
               autoUpdate: {
-                ...open,
+                type: 'object',
                 properties: { kubernetesVersion: { type: 'boolean' }, machineImageVersion: { type: 'boolean' } },
               },
-              timeWindow: { ...open, description: 'Daily, as HHMMSS+ZZZZ.', properties: { begin: text, end: text } },
+              timeWindow: {
+                type: 'object',
+                description: 'Daily, as HHMMSS+ZZZZ.',
+                properties: { begin: text, end: text },
+              },
             },
           },
           hibernation: {
-            ...open,
+            type: 'object',
             properties: {
               enabled: { type: 'boolean' },
               schedules: {
                 type: 'array',
                 items: {
-                  ...open,
+                  type: 'object',
                   description: 'Five-field cron expressions, in an IANA time zone that is UTC by default.',
                   properties: { start: text, end: text, location: text },
                 },
@@ -82,17 +89,19 @@ export const Shoot = defineKind({
           },
         },
       },
-      status: open,
+      status: { type: 'object' },
     },
   },
 });
 
 export type Shoot = ObjectOf<typeof Shoot>;
+export type ShootDraft = typeof Shoot extends Kind<infer Fields> ? Draft<Fields> : never;
 
 /** What is needed to restore the Shoot of the same namespace and name. */
 export const ShootState = defineKind({
   apiVersion: 'core.gardener.cloud/v1alpha1',
   kind: 'ShootState',
   plural: 'shootstates',
-  schema: { ...open, properties: { spec: open } },
+  preserveUnknownFields: true,
+  schema: { type: 'object', properties: { spec: { type: 'object' } } },
 });

@@ -1,33 +1,32 @@
 import { isDeepStrictEqual } from 'node:util';
-import { checksum, defineController, type Draft } from 'kube-syncer';
-import { Shoot } from '../../schemas/gardener-shoot.js';
+import { checksum, defineController, timestamp } from 'kube-syncer';
+import { Shoot, type ShootDraft } from '../../schemas/gardener-shoot.js';
 import { hibernationDoneUntil, hibernationSchedules } from './annotations.js';
 import { latestFiring, soonestFiring } from './firings.js';
-import { formatTime, parseTime } from './time.js';
+import { parseTime } from './time.js';
 
 /** Puts a Shoot to sleep and wakes it by its schedules. Only a firing acts, so a manual change lasts until the next. */
 export const hibernation = defineController(Shoot, {
   name: 'shoot-hibernation',
   workers: 5,
   uses: { patches: [Shoot] },
+  // Even a refusal is retried, or that firing and all later ones would be lost.
+  retry: { always: true },
   filter: (shoot) => Boolean(shoot.spec.hibernation?.schedules ?? shoot.metadata.annotations?.[hibernationSchedules]),
   changed: (previous, current) =>
     !isDeepStrictEqual(previous.spec.hibernation?.schedules, current.spec.hibernation?.schedules) ||
     current.metadata.annotations?.[hibernationSchedules] === undefined,
   async reconcile({ object: shoot, patch, now }) {
     if (!shoot || shoot.metadata.deletionTimestamp) return;
-    const startedAt = now().getTime();
-    const saved = await patch(Shoot, shoot, (draft) => void catchUp(draft, startedAt)).catch((error: unknown) => {
-      // Always retried, even a refusal, or the firing and all later ones would be lost.
-      throw new Error(error instanceof Error ? error.message : String(error), { cause: error });
-    });
+    const startedAt = now();
+    const saved = await patch(Shoot, shoot, (draft) => void catchUp(draft, startedAt));
     const next = soonestFiring(saved?.object.spec.hibernation?.schedules ?? [], startedAt);
-    return next === undefined ? {} : { againAfterMs: next - now().getTime() };
+    return next === undefined ? {} : { againAfterMs: next - now() };
   },
 });
 
 /** Applies the latest firing unless that was done. The record of it is saved in the same write, so it happens once. */
-function catchUp({ metadata: { annotations }, spec: { hibernation } }: Draft<Shoot>, now: number): void {
+function catchUp({ metadata: { annotations }, spec: { hibernation } }: ShootDraft, now: number): void {
   if (!hibernation?.schedules?.length) {
     delete annotations[hibernationSchedules];
     delete annotations[hibernationDoneUntil];
@@ -38,11 +37,11 @@ function catchUp({ metadata: { annotations }, spec: { hibernation } }: Draft<Sho
   if (annotations[hibernationSchedules] !== schedules || doneUntil === undefined) {
     // New schedules have missed nothing.
     annotations[hibernationSchedules] = schedules;
-    annotations[hibernationDoneUntil] = formatTime(now);
+    annotations[hibernationDoneUntil] = timestamp(now);
     return;
   }
   const firing = latestFiring(hibernation.schedules, now);
   if (!firing || firing.at <= doneUntil) return;
   hibernation.enabled = firing.hibernates;
-  annotations[hibernationDoneUntil] = formatTime(firing.at);
+  annotations[hibernationDoneUntil] = timestamp(firing.at);
 }

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { defineController, type ControllerContext } from 'kube-syncer';
+import { defineController, timestamp, type ControllerContext } from 'kube-syncer';
 import { CloudProfile } from '../../schemas/gardener-cloud-profile.js';
 import { Shoot, ShootState } from '../../schemas/gardener-shoot.js';
 import { maintainedAt, operation, tasks } from './annotations.js';
 import { sweepShootStates } from './sweep.js';
 import { contains, instantInNext, latestWindow } from './time-window.js';
-import { formatTime, parseTime } from './time.js';
+import { parseTime } from './time.js';
 import { updateVersions } from './versions.js';
 
 /** Updates a Shoot's versions and asks for its reconciliation: once in each daily window, and on request. */
@@ -13,6 +13,8 @@ export const maintenance = defineController(Shoot, {
   name: 'shoot-maintenance',
   workers: 5,
   uses: { reads: [CloudProfile, ShootState], patches: [Shoot], deletes: [ShootState] },
+  // Only a pass that ends well schedules the next window.
+  retry: { always: true },
   onStart: sweepShootStates,
   changed: (previous, current) =>
     isRequested(current) ||
@@ -20,14 +22,13 @@ export const maintenance = defineController(Shoot, {
   async reconcile(context) {
     const { object: shoot, event } = context;
     if (!shoot || shoot.metadata.deletionTimestamp) return;
-    const now = context.now().getTime();
+    const now = context.now();
     try {
       if (isDue(shoot, now)) await maintain(context, shoot, now);
     } catch (error) {
       const message = error instanceof Error ? error.message : String(error);
       event(shoot, { type: 'Warning', reason: 'MaintenanceError', message });
-      // Always retried, even a refusal: only a pass that ends well schedules the next window.
-      throw new Error(message, { cause: error });
+      throw error;
     }
     return { againAfterMs: instantInNext(latestWindow(shoot.spec.maintenance?.timeWindow, now)) - now };
   },
@@ -57,7 +58,7 @@ async function maintain({ get, patch, event }: ControllerContext, shoot: Shoot, 
     const pending = annotations[tasks]?.split(',').filter(Boolean);
     annotations[tasks] = [...new Set(pending).add('deployInfrastructure')].join(',');
     annotations[operation] = 'reconcile';
-    annotations[maintainedAt] = formatTime(now);
+    annotations[maintainedAt] = timestamp(now);
   });
   if (result?.operation !== 'updated') return;
   for (const message of problems) event(shoot, { type: 'Warning', reason: 'MaintenanceError', message });

@@ -1,8 +1,8 @@
-import { defineController, type ControllerContext } from 'kube-syncer';
+import { defineController, timestamp, type ControllerContext } from 'kube-syncer';
 import { Quota, SecretBinding } from '../../schemas/gardener-quota.js';
 import { Shoot } from '../../schemas/gardener-shoot.js';
 import { deletionConfirmed, expiration } from './annotations.js';
-import { dayMs, formatTime, minuteMs, parseTime } from './time.js';
+import { dayMs, minuteMs, parseTime } from './time.js';
 
 const periodMs = 60 * minuteMs;
 const retryMs = 2 * minuteMs;
@@ -13,7 +13,7 @@ export const quota = defineController(Shoot, {
   workers: 2,
   uses: { reads: [SecretBinding, Quota], patches: [Shoot], deletes: [Shoot] },
   changed: () => false,
-  retry: { baseMs: retryMs, maxMs: retryMs },
+  retry: { baseMs: retryMs, maxMs: retryMs, always: true },
   resyncMs: periodMs,
   async reconcile(context) {
     const { object: shoot, patch, now } = context;
@@ -22,7 +22,7 @@ export const quota = defineController(Shoot, {
     if (days === undefined) return;
 
     const saved = await patch(Shoot, shoot, ({ metadata: { annotations } }, { current }) => {
-      annotations[expiration] ??= formatTime(Date.parse(current.metadata.creationTimestamp) + days * dayMs);
+      annotations[expiration] ??= timestamp(Date.parse(current.metadata.creationTimestamp) + days * dayMs);
     });
     if (!saved || !hasExpired(saved.object, now())) return;
     return (await deleteExpired(context, shoot)) ? {} : { waiting: 'the Shoot changed before it could be deleted' };
@@ -42,12 +42,12 @@ async function lifetimeDays({ get }: ControllerContext, shoot: Shoot): Promise<n
   return limits.length > 0 ? Math.min(...limits) : undefined;
 }
 
-function hasExpired(shoot: Shoot, now: Date): boolean {
+function hasExpired(shoot: Shoot, now: number): boolean {
   const text = shoot.metadata.annotations?.[expiration];
   if (text === undefined) return false;
   const expiresAt = parseTime(text);
   if (expiresAt === undefined) throw new Error(`the annotation ${expiration} is not an RFC 3339 time: "${text}"`);
-  return now.getTime() > expiresAt;
+  return now > expiresAt;
 }
 
 /** Deletes only the very version that was seen to have expired, so that a last-moment extension wins. */

@@ -1,7 +1,6 @@
-import type { Draft } from 'kube-syncer';
 import semver, { type SemVer } from 'semver';
 import type { CloudProfile } from '../../schemas/gardener-cloud-profile.js';
-import type { Shoot } from '../../schemas/gardener-shoot.js';
+import type { ShootDraft } from '../../schemas/gardener-shoot.js';
 
 interface Offer {
   readonly version: string;
@@ -9,7 +8,7 @@ interface Offer {
 }
 
 /** Moves a Shoot to the versions that are due. Returns what went wrong; one update's failure does not stop the other. */
-export function updateVersions(shoot: Draft<Shoot>, profile: CloudProfile, now: number): string[] {
+export function updateVersions(shoot: ShootDraft, profile: CloudProfile, now: number): string[] {
   return [updateMachineImages, updateKubernetes].flatMap((update) => {
     try {
       update(shoot, profile, now);
@@ -20,7 +19,7 @@ export function updateVersions(shoot: Draft<Shoot>, profile: CloudProfile, now: 
   });
 }
 
-function updateMachineImages({ spec }: Draft<Shoot>, profile: CloudProfile, now: number): void {
+function updateMachineImages({ spec }: ShootDraft, profile: CloudProfile, now: number): void {
   const images = (spec.provider?.workers ?? []).flatMap(({ machine }) => machine?.image ?? []);
   // All are worked out before any is set, so that one unknown image cancels them all.
   const updates = images.map((image) => {
@@ -34,7 +33,7 @@ function updateMachineImages({ spec }: Draft<Shoot>, profile: CloudProfile, now:
   for (const { image, version } of updates) image.version = version;
 }
 
-function updateKubernetes({ spec }: Draft<Shoot>, profile: CloudProfile, now: number): void {
+function updateKubernetes({ spec }: ShootDraft, profile: CloudProfile, now: number): void {
   const offers = profile.spec.kubernetes?.versions ?? [];
   const listed = offers.find(({ version }) => version === spec.kubernetes.version);
   if (!spec.maintenance?.autoUpdate?.kubernetesVersion && !(listed && hasExpired(listed, now))) return;
