@@ -28,11 +28,15 @@ export interface ProxiedRequest {
   readonly isEvent: boolean;
 }
 
-interface FaultProxyOptions extends FaultOptions {
+export interface FaultProxyOptions extends FaultOptions {
   /** Whose credentials the operator gets. Defaults to a new audited user. */
   kubeConfig?: string;
   /** The request waits for this before it goes to the server. If it throws, `close()` does too. */
   beforeForward?(request: ProxiedRequest): Promise<void> | void;
+  /** Gives another body to send, as a mutating webhook would change the object. */
+  rewrite?(request: ProxiedRequest): string | undefined;
+  /** Hears the server's answer to a write before the operator does, and even if the operator never does. */
+  afterWrite?(request: ProxiedRequest, code: number, answer: string): void;
 }
 
 function describeRequest({ method = 'GET', url = '/' }: IncomingMessage, body: Buffer): ProxiedRequest {
@@ -83,22 +87,33 @@ export async function startFaultProxy(
 
     await (async () => options.beforeForward?.(request))().catch((error) => hookErrors.push(error));
     if (isCut) return response.destroy();
+    const sent = Buffer.from(options.rewrite?.(request) ?? body);
     const cut = request.isWrite && !request.isEvent ? countWrite() : undefined;
     if (cut) {
-      await forward(incoming, body)
-        .then(buffer)
+      await forward(incoming, sent)
+        .then((answer) => readAnswer(request, answer))
         .finally(() => cut.done(request));
       return response.destroy();
     }
 
-    const answer = await forward(incoming, body, request.isWatch ? response : undefined);
+    const answer = await forward(incoming, sent, request.isWatch ? response : undefined);
     const { statusCode = 500, headers } = answer;
     if (request.isWatch && statusCode === 200) return relayWatch(answer, request, response, draw);
-    const reply = await buffer(answer);
+    const reply = await readAnswer(request, answer);
     if (fault === 'lostReply' && statusCode < 300) return interrupt(fault, request, response);
     response.writeHead(statusCode, headers);
     await write(response, reply, fault);
     response.end();
+  }
+
+  async function readAnswer(request: ProxiedRequest, answer: IncomingMessage) {
+    const reply = await buffer(answer);
+    try {
+      if (request.isWrite) options.afterWrite?.(request, answer.statusCode ?? 500, reply.toString());
+    } catch (error) {
+      hookErrors.push(error);
+    }
+    return reply;
   }
 
   function countWrite() {
@@ -114,6 +129,7 @@ export async function startFaultProxy(
     return new Promise<IncomingMessage>((resolve, reject) => {
       // Faults go by lines and characters, so the answer must not be compressed.
       const { host, 'accept-encoding': encoding, ...kept } = headers;
+      if (kept['content-length']) kept['content-length'] = String(body.length);
       const outgoing = httpsRequest(identity.server + url, { method, headers: kept, agent }, resolve);
       outgoing.on('error', reject).end(body);
       if (client?.destroyed) outgoing.destroy();
@@ -150,6 +166,10 @@ export async function startFaultProxy(
     else refuse(response, Number(fault));
   }
 
+  function unstall() {
+    for (const response of stalled) response.destroy();
+  }
+
   // The API server's own certificate, so that the operator trusts the proxy as it trusts the server.
   const key = readFileSync(join(folder, 'certs', 'apiserver.key'));
   const server = createServer({ key, cert: identity.ca, keepAliveTimeout: 0 }, (incoming, response) => {
@@ -170,10 +190,12 @@ export async function startFaultProxy(
     counts: schedule.counts as Readonly<typeof schedule.counts>,
     /** Turns faults on, or changes how often they come. */
     setRate: (rate: number) => void (schedule.rate = rate),
+    /** Ends the connections that are stalled now. The operator would take over a minute to give up on a watch. */
+    unstall,
     /** Stops all faults, ends stalled connections, and lifts a cut. */
     calm() {
       [schedule.rate, plannedCut, isCut] = [0, undefined, false];
-      for (const response of stalled) response.destroy();
+      unstall();
     },
     /**
      * The nth write from now on that is not an Event reaches the server. Its reply, open watches and all later requests

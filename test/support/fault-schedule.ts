@@ -14,6 +14,12 @@ export interface FaultOptions {
   maxDelayMs?: number;
 }
 
+/** Numbers from 0 to 1 that depend on nothing but the seed. */
+export function seededRandom(seed: string) {
+  let draws = 0;
+  return () => createHash('sha256').update(`${seed}/${draws++}`).digest().readUInt32BE() / 2 ** 32;
+}
+
 /** The chances of one request. */
 export interface Draw {
   fault(possible: readonly FaultType[]): FaultType | undefined;
@@ -32,9 +38,7 @@ export class FaultSchedule {
 
   nextRequest(): Draw {
     const { seed = 1, faults = faultTypes, maxDelayMs = 500 } = this.options;
-    const request = this.#requests++;
-    let draws = 0;
-    const random = () => createHash('sha256').update(`${seed}/${request}/${draws++}`).digest().readUInt32BE() / 2 ** 32;
+    const random = seededRandom(`${seed}/${this.#requests++}`);
     return {
       fault: (possible) => {
         const enabled = possible.filter((fault) => faults.includes(fault));
