@@ -26,7 +26,11 @@ export const consent = Mirror.reads(Namespace, {
 });
 
 /** Pairs every source with every target that accepts it. `found` is the output of `namespaces`. */
-export function fanOut<Source>(owner: Mirror, found: readonly (Place | undefined)[], sources: readonly Source[]) {
+export function fanOut<Source>(
+  owner: Mirror,
+  found: readonly (Place | undefined)[],
+  sources: readonly Source[],
+): { source: Source; target: Target }[] {
   return owner.spec.targets
     .filter((_, position) => accepts(found[position], owner))
     .flatMap((target) => sources.map((source) => ({ source, target })));
