@@ -2,8 +2,8 @@ import { merge, Service } from 'kube-syncer';
 import { MysqlCluster } from '../../schemas/mysql-cluster.js';
 import { baseName, fullLabels, headlessName, ports, selectorLabels } from './names.js';
 
-const mysql = { name: 'mysql', port: ports.mysql, targetPort: ports.mysql };
-const prometheus = { name: 'prometheus', port: ports.prometheus, targetPort: ports.prometheus };
+const mysql = { name: 'mysql', port: ports.mysql, targetPort: ports.mysql, protocol: 'TCP' };
+const prometheus = { name: 'prometheus', port: ports.prometheus, targetPort: ports.prometheus, protocol: 'TCP' };
 
 /** Gives each pod a DNS name. */
 export const headlessService = MysqlCluster.owns(Service, {

@@ -30,9 +30,7 @@ function dataVolume({ spec }: MysqlCluster, current: ObjectOf<typeof StatefulSet
 export function claimTemplates(cluster: MysqlCluster): PersistentVolumeClaim[] | undefined {
   const { persistentVolumeClaim, keepAfterDelete } = cluster.spec.volumeSpec ?? {};
   if (!persistentVolumeClaim) return undefined;
-  // Kubernetes creates the claims, and may lack the permission to block the deletion of a MysqlCluster.
-  const owner = { ...controllerReference(cluster), blockOwnerDeletion: false };
-  return [
-    { metadata: { name: 'data', ownerReferences: keepAfterDelete ? undefined : [owner] }, spec: persistentVolumeClaim },
-  ];
+  // The claims inherit this reference, so they are deleted with the cluster.
+  const ownerReferences = keepAfterDelete ? undefined : [controllerReference(cluster)];
+  return [{ metadata: { name: 'data', ownerReferences }, spec: persistentVolumeClaim }];
 }
