@@ -4,7 +4,7 @@ export type { ClusterSpec, ClusterSpecs } from './dsl/clusters.js';
 export { defineController } from './dsl/controller.js';
 export type { Controller, ControllerSpec, RetryOptions, StatusContext } from './dsl/controller.js';
 export { defineKind } from './dsl/kind.js';
-export type { Kind, KindSpec, ObjectOf } from './dsl/kind.js';
+export type { DraftOf, Kind, KindSpec, ObjectOf } from './dsl/kind.js';
 export { defineOperator } from './dsl/operator.js';
 export type { Operator, Permission } from './dsl/operator.js';
 export { watch } from './dsl/reconciler.js';

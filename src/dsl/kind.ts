@@ -1,5 +1,5 @@
 import type { CrdOptions, KindInfo } from '../kinds/kind.js';
-import type { Live } from '../kinds/wire.js';
+import type { Draft, Live } from '../kinds/wire.js';
 import type { Infer } from '../schema/infer.js';
 import { preservingUnknownFields } from '../schema/open.js';
 import type { Schema } from '../schema/schema.js';
@@ -74,6 +74,9 @@ export interface Kind<T = unknown, Blank = unknown, Name extends string = string
 
 /** The type of a stored object of a kind: `ObjectOf<typeof Cache>`. */
 export type ObjectOf<K> = K extends KindInfo<infer T> ? Live<T> : never;
+
+/** The type of a draft of a kind, for a function that `mutate` hands it to: `DraftOf<typeof Deployment>`. */
+export type DraftOf<K> = K extends KindInfo<infer T, infer Blank> ? Draft<T, Blank> : never;
 
 export function withVerbs<T, Blank, Name extends string>(info: KindInfo<T, Blank, Name>): Kind<T, Blank, Name> {
   const declare = (verb: Verb, kind: KindInfo | undefined, options: object): Declaration => {
