@@ -1,4 +1,4 @@
-import { defineKind, type Draft, type Kind, type ObjectOf } from 'kube-syncer';
+import { defineKind, type DraftOf, type ObjectOf } from 'kube-syncer';
 import { apiVersion, text } from './gardener-common.js';
 
 /** A Kubernetes cluster that Gardener runs. */
@@ -95,7 +95,7 @@ export const Shoot = defineKind({
 });
 
 export type Shoot = ObjectOf<typeof Shoot>;
-export type ShootDraft = typeof Shoot extends Kind<infer Fields> ? Draft<Fields> : never;
+export type ShootDraft = DraftOf<typeof Shoot>;
 
 /** What is needed to restore the Shoot of the same namespace and name. */
 export const ShootState = defineKind({
