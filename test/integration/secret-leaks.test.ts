@@ -1,52 +1,15 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { checksum, ConfigMap, defineController, Deployment, Event, generateOnce, merge, Secret } from 'kube-syncer';
+import { checksum, ConfigMap, defineController, Deployment, generateOnce, merge, Secret } from 'kube-syncer';
 import { secretValue, TerminalError, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding } from 'kube-syncer';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { readKubeConfig } from '../../src/testing/control-plane/kubeconfig.js';
 import { admin, cluster, eventually, type Json } from '../support/cluster.js';
 import { generated, leaksIn, markers } from '../support/markers.js';
 import { testEngine, testManager } from '../support/operator.js';
-import { controllerOf, failureOf, operatorOf, Sketch, workbench, workload } from '../support/workbench.js';
+import { copies, external, fail, mutating, needing, planted, quoted, source, valuesOf } from '../support/planted-secret.js';
+import { controllerOf, failureOf, operatorOf, Sketch, workload } from '../support/workbench.js';
 
 const name = () => 'main';
-const source = Sketch.reads(Secret, { name: () => 'source' });
-const valuesOf = (secret: Json) => Object.keys(markers).map((key) => secretValue(secret, key) ?? '');
-
-/** Every way in which code might quote a Secret. */
-const quoted = (secret: Json) => `${valuesOf(secret).join(' ')} ${JSON.stringify([secret, valuesOf(secret)])}`;
-
-function fail(secret: Json): never {
-  const text = quoted(secret);
-  throw Object.assign(new Error(`oops ${text}`, { cause: new Error(text) }), { request: { body: text } });
-}
-
-/** A controller with one step that needs the planted Secret. */
-function needing(kind: Json, options: Json, hooks: Json = {}) {
-  const step = Sketch.owns(kind, { needs: { source }, name, mutate() {}, ...options });
-  return controllerOf({ source, step }, hooks);
-}
-const mutating = (kind: Json, edit: (draft: Json, secret: Json) => unknown) =>
-  needing(kind, { mutate: (draft: Json, { needs }: Json) => void edit(draft, needs.source) });
-const external = (options: Json) =>
-  controllerOf({ source, step: Sketch.external({ needs: { source }, sync() {}, ...options }) });
-
-async function planted() {
-  const bench = await workbench();
-  const { namespace, engine, logs, kubeConfig } = bench;
-  const secret = await admin.create(Secret, { metadata: { namespace, name: 'source' }, stringData: markers });
-
-  /** Looks at the given things, and at the logs, events, statuses and metadata. */
-  async function expectNoLeak(...given: unknown[]) {
-    await engine.close();
-    const [events, owners, ...others] = await Promise.all(
-      [Event, Sketch, Secret, ConfigMap, Deployment].map((kind) => admin.list(kind, namespace)),
-    );
-    const everything = [given, logs, events, owners, others.flat().map(({ metadata }) => metadata)];
-    expect(leaksIn(everything)).toEqual([]);
-    expect(leaksIn(everything, [readKubeConfig(kubeConfig).token])).toEqual([]);
-  }
-  return { ...bench, secret, expectNoLeak };
-}
 
 it('would notice a leak', () => {
   for (const value of Object.values(markers)) {
@@ -243,16 +206,6 @@ describe('a pass that works', () => {
     await expectNoLeak();
   });
 
-  const copies: [string, (secret: Json) => string][] = [
-    ['whole values', (secret) => valuesOf(secret)[1] ?? ''],
-    ['a long value inside other text', (secret) => `db://admin:${secretValue(secret, 'long')}@host`],
-    ['a short value inside other text', (secret) => `db://admin:${secretValue(secret, 'short')}@host`],
-    ['a value of several lines', (secret) => `key: ${secretValue(secret, 'lines')}`],
-    ['one line of a value', (secret) => secretValue(secret, 'lines')?.split('\n')[0] ?? ''],
-    ['one field of a JSON value', (secret) => JSON.parse(secretValue(secret, 'json') ?? '').password],
-    ['a value that is still encoded', (secret) => `Basic ${secret.data.long}`],
-  ];
-
   it.each(copies)('plans to create, patch and delete copies of %s without showing them', async (_what, copyOf) => {
     const { sync, engine, owner, expectNoLeak } = await planted();
     const version = (suffix: string, wanted = true) => {
@@ -379,8 +332,8 @@ describe('a running operator', () => {
 describe('the token of the kubeconfig', () => {
   it.each([
     ['the server rejects it', generated, /Unauthorized/],
-    ['no header can carry it', `${generated}\\u0000`, /./],
-    ['the file is broken at that line', `${generated}" ]`, /./],
+    ['no header can carry it', `${generated}\\u0000`, /token|header|credential/i],
+    ['the file is broken at that line', `${generated}" ]`, /kubeconfig/i],
   ])('is in no error or log when %s', async (_when, token, cause) => {
     const good = await cluster.user('token-template');
     const kubeConfig = `${good}-${Buffer.from(token).toString('hex')}`;

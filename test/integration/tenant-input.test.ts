@@ -4,47 +4,8 @@ import { describe, expect, it } from 'vitest';
 import { createLogger } from '../../src/runtime/default-logger.js';
 import { admin, eventually, newNamespace, type Json } from '../support/cluster.js';
 import { eventsOn, testEngine, testManager } from '../support/operator.js';
+import { childOptions, deleting, entryFor, name, neighbours, obliging } from '../support/tenants.js';
 import { controllerOf, failureOf, operatorOf, Sketch, workbench } from '../support/workbench.js';
-
-const name = ({ owner }: Json) => owner.spec.name;
-const when = ({ owner }: Json) => owner.spec.name !== undefined;
-
-/** Its child is named, labelled and annotated as the tenant says. */
-const childOptions = {
-  when,
-  name,
-  mutate(map: Json, { owner }: Json) {
-    const { labels, annotations, data } = owner.spec;
-    merge(map, { metadata: { labels, annotations }, data });
-  },
-};
-const obliging = controllerOf({ child: Sketch.owns(ConfigMap, childOptions) });
-const deleting = controllerOf({ old: Sketch.deletes(ConfigMap, { name }) });
-
-/** A tenant's owner, and a neighbour's with a child. */
-async function neighbours() {
-  const bench = await workbench();
-  const { namespace, engine, stored } = bench;
-  const neighbour = await admin.create(Sketch, {
-    metadata: { namespace, name: 'neighbour' },
-    spec: { name: 'theirs' },
-  });
-  await engine.sync(obliging, neighbour);
-  const expectUntouched = async (...objects: Json[]) => {
-    for (const object of objects) expect(await admin.get(ConfigMap, object.metadata)).toEqual(object);
-  };
-  const setInventory = (entries: Json[]) =>
-    admin.patchStatus(Sketch, bench.owner.metadata, { status: { inventory: { 'test-operator.sketch': entries } } });
-  return { ...bench, neighbour, theirs: await stored(ConfigMap, 'theirs'), expectUntouched, setInventory };
-}
-
-const entryFor = ({ apiVersion, kind, metadata: { namespace, name } }: Json) => ({
-  syncer: 'gone',
-  apiVersion,
-  kind,
-  namespace,
-  name,
-});
 
 describe('text from a custom resource', () => {
   const oddNames = [

@@ -120,8 +120,9 @@ describe('owners', () => {
   it("adds its reference once beside others, and never takes another controller's child", async () => {
     const { put, settle, key, namespace, owner, stored } = await workbench();
     const other = await admin.create(Sketch, { metadata: { namespace, name: 'other' } });
-    await put(ConfigMap, data);
-    const ownerReferences = [{ ...controllerReference(other), controller: false }, controllerReference(owner)];
+    const [ours] = (await put(ConfigMap, data)).object.metadata.ownerReferences;
+    expect(ours).toMatchObject(controllerReference(owner));
+    const ownerReferences = [{ ...controllerReference(other), controller: false }, ours];
     await admin.mergePatch(ConfigMap, key, { metadata: { ownerReferences } });
     expect((await settle(ConfigMap, { data: { a: '2' } })).metadata.ownerReferences).toEqual(ownerReferences);
 
