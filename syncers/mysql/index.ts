@@ -31,7 +31,8 @@ export const mysqlController = defineController(MysqlCluster, {
     rollout,
   },
   status(status, { synced }) {
-    if (synced.statefulSet) status.readyNodes = synced.statefulSet.status?.readyReplicas ?? 0;
+    const set = synced.rollout ?? synced.statefulSet;
+    if (set) status.readyNodes = set.status?.readyReplicas ?? 0;
   },
 });
 

@@ -1,7 +1,7 @@
 import { ConfigMap, PodDisruptionBudget, StatefulSet } from 'kube-syncer';
 import { markReady, startControlPlane } from 'kube-syncer/testing';
 import { expect, it, onTestFinished } from 'vitest';
-import { mysqlWorld } from '../integration/mysql-world.js';
+import { expectQuietResync, mysqlWorld } from '../integration/mysql-world.js';
 import { eventually, helpersFor, writes } from '../support/cluster.js';
 import { corpusPath } from '../support/corpus.js';
 
@@ -21,7 +21,7 @@ it('works and settles under upstream’s own CRD, which has no room for the engi
   await markReady(plane, StatefulSet, { namespace: world.namespace, name: 'db-mysql' });
   await world.until(async () => expect((await world.condition('Ready')).status).toBe('True'));
   expect((await world.stored()).status.readyNodes).toBe(2);
-  expect(await world.sentDuring(world.resync)).toEqual([]);
+  await expectQuietResync(world);
 
   // What was settled cannot be stored, so a restart asks again. That must change nothing.
   const state = () => Promise.all([world.stored(), world.get(StatefulSet), world.events()]);
@@ -29,7 +29,7 @@ it('works and settles under upstream’s own CRD, which has no room for the engi
   const asked = writes(await world.sentDuring(world.restart));
   expect(asked.map(({ resource, subresource }) => subresource ?? resource)).toEqual(['statefulsets', 'status']);
   expect(await state()).toEqual(before);
-  expect(await world.sentDuring(world.resync)).toEqual([]);
+  await expectQuietResync(world);
 
   await world.edit({ replicas: 1, minAvailable: null });
   await world.until(async () => expect(await world.get(PodDisruptionBudget)).toBeUndefined());

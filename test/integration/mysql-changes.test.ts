@@ -7,7 +7,7 @@ import operator from '../../syncers/mysql/index.js';
 import { admin, cluster, eventually, newNamespace, writes, type Json } from '../support/cluster.js';
 import { mysqlCluster, mysqlSecret } from '../support/mysql.js';
 import { installCrds } from '../support/operator.js';
-import { mysqlWorld, observed } from './mysql-world.js';
+import { expectQuietResync, mysqlWorld, observed } from './mysql-world.js';
 
 beforeAll(() => installCrds(operator));
 
@@ -48,7 +48,7 @@ describe('an invalid cluster', () => {
       expect(events[0].message).toContain(path);
     }
     expect(await world.condition('Stalled')).toMatchObject({ status: 'True' });
-    expect(await world.sentDuring(world.resync)).toEqual([]);
+    await expectQuietResync(world);
     expect(
       writes(await world.requests())
         .map(({ resource }) => resource)
@@ -185,7 +185,7 @@ it('is Ready only once its replicas are', async () => {
   await markReady(cluster, StatefulSet, { namespace: world.namespace, name: 'db-mysql' });
   await world.until(async () => expect((await world.condition('Ready')).status).toBe('True'));
   expect((await world.stored()).status.readyNodes).toBe(2);
-  expect(await world.sentDuring(world.resync)).toEqual([]);
+  await expectQuietResync(world);
   expect(writes(await world.sentDuring(world.restart))).toEqual([]);
 });
 

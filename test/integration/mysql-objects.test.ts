@@ -4,7 +4,7 @@ import operator from '../../syncers/mysql/index.js';
 import { admin, writes, type Json } from '../support/cluster.js';
 import { rootPassword } from '../support/mysql.js';
 import { installCrds } from '../support/operator.js';
-import { mysqlWorld } from './mysql-world.js';
+import { expectQuietResync, mysqlWorld } from './mysql-world.js';
 
 vi.hoisted(() => {
   vi.stubEnv('MYSQL_SIDECAR_IMAGE', 'example.com/sidecar:1');
@@ -45,7 +45,7 @@ describe('a new cluster', () => {
     ]);
     const steps = 'ConfigMap Secret HeadlessService MasterService HealthyService StatefulSet DisruptionBudget';
     expect((await world.events()).map(({ reason }) => reason)).toEqual(steps.split(' ').map((step) => `${step}Synced`));
-    expect(await world.sentDuring(world.resync)).toEqual([]);
+    await expectQuietResync(world);
     expect(writes(await world.sentDuring(world.restart))).toEqual([]);
 
     const metadata = { labels, ownerReferences: [{ uid: world.owner.metadata.uid, controller: true }] };

@@ -5,7 +5,7 @@ import { MysqlCluster } from '../../schemas/mysql-cluster.js';
 import operator from '../../syncers/mysql/index.js';
 import { adminFor } from '../support/admin.js';
 import { writes } from '../support/cluster.js';
-import { mysqlWorld } from './mysql-world.js';
+import { expectQuietResync, mysqlWorld } from './mysql-world.js';
 
 // The tests play the StatefulSet controller, to stop it at any point. No StatefulSet ever becomes ready.
 let plane: ControlPlane;
@@ -69,7 +69,7 @@ describe('pod labels', () => {
     await world.removePod(0);
     await world.addPod(0);
     await world.expectRoles('master yes', 'replica yes', 'replica no', 'replica no');
-    expect(await world.sentDuring(world.resync)).toEqual([]);
+    await expectQuietResync(world);
   });
 
   it.each([
@@ -176,7 +176,7 @@ describe('the claim cleaner', () => {
     await world.until(async () => expect(await world.deleted()).toEqual(['data-db-mysql-2']));
     expect((await world.events()).at(-1)).toMatchObject({ type: 'Normal', reason: 'ClaimCleanupDeleted' });
     // With no controller manager, the claim stays marked for deletion.
-    expect(await world.sentDuring(world.resync)).toEqual([]);
+    await expectQuietResync(world);
   });
 
   it('spares the first claim, and any that is not provably this cluster’s', async () => {

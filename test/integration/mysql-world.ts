@@ -2,7 +2,7 @@ import { Event, Secret, StatefulSet } from 'kube-syncer';
 import { expect, onTestFinished } from 'vitest';
 import { MysqlCluster } from '../../schemas/mysql-cluster.js';
 import operator from '../../syncers/mysql/index.js';
-import { cluster as sharedPlane, eventually, helpersFor, type Json } from '../support/cluster.js';
+import { cluster as sharedPlane, eventually, helpersFor, writes, type Json } from '../support/cluster.js';
 import { mysqlCluster, mysqlSecret } from '../support/mysql.js';
 import { testManager } from '../support/operator.js';
 import { asServiceAccount, expectNothingForbidden } from '../support/rbac.js';
@@ -74,4 +74,12 @@ export function observed(world: MysqlWorld) {
     const { metadata, status } = await world.stored();
     expect(status.observedGeneration).toBe(metadata.generation);
   });
+}
+
+/** A resync writes nothing, and sends nothing at all once Kubernetes' own changes have reached the operator's caches. */
+export async function expectQuietResync(world: MysqlWorld) {
+  const sent = await world.sentDuring(() =>
+    eventually(async () => expect(await world.sentDuring(world.resync)).toEqual([])),
+  );
+  expect(writes(sent)).toEqual([]);
 }
