@@ -24,7 +24,7 @@ export function feedsOf(desk: Desk, controller: AnyController, cache: Access['ca
   const feeds = accessOf(controller, desk.connections.names)
     .filter((access) => access.cache === cache)
     .flatMap(({ cluster, kind }) => desk.feeds.of(desk.connections.get(cluster).name, kind))
-    .filter(({ spec }) => (cache === 'children' ? spec.holds === 'children' : spec.selector === undefined));
+    .filter(({ spec }) => spec.holds === 'children' || (cache !== 'children' && spec.selector === undefined));
   return [...new Set(feeds)];
 }
 
