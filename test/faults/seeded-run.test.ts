@@ -1,0 +1,13 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { startRig } from '../support/fault-rig.js';
+import { faultRun } from '../support/fault-run.js';
+
+test('every invariant holds through faults, outages, a kill, a pause and races', { timeout: 600_000 }, async () => {
+  const rig = await startRig();
+  onTestFinished(async () => void (await rig.stop()));
+
+  const { faults, deletions } = await faultRun(rig, { seed: 1, owners: 8 });
+
+  expect(Math.min(...Object.values(faults))).toBeGreaterThan(0);
+  expect(deletions).toBeGreaterThan(0);
+});
