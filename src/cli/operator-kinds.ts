@@ -14,21 +14,21 @@ const isClose = (word: string, known: string): boolean => didYouMean(word, [know
 
 /** The kinds that an operator's declarations name. */
 export class OperatorKinds {
-  readonly #used: readonly KindInfo[];
   readonly #own: readonly KindInfo[];
+  readonly used: readonly KindInfo[];
   readonly withSyncers: readonly SyncController[];
 
   constructor({ controllers, clusters = {}, crds = [] }: Operator) {
     const all = controllers.map(internals);
     const touched = all.flatMap((controller) => accessOf(controller, clusterNames(clusters)).map(({ kind }) => kind));
     this.#own = [...crds, ...all.map(({ kind }) => kind)];
-    this.#used = [...this.#own, ...touched];
+    this.used = [...this.#own, ...touched];
     this.withSyncers = all.filter((controller) => controller.type === 'syncers');
   }
 
   /** The declaration of an object's kind; of several, one with a schema. */
   find(object: KindRef): KindInfo | undefined {
-    const matches = [...this.#used, ...builtinKinds].filter((kind) => isSame(kind, object));
+    const matches = [...this.used, ...builtinKinds].filter((kind) => isSame(kind, object));
     return matches.find(({ schema }) => schema) ?? matches[0];
   }
 
@@ -39,20 +39,21 @@ export class OperatorKinds {
 
   /** What is wrong with a kind that is not known, if it looks like a slip for one that the operator uses. */
   slipIn(object: KindRef): Fault | undefined {
-    const isNamed = (kind: KindInfo): boolean => isClose(object.kind, kind.kind) || object.kind === kind.plural;
+    const name = object.kind.normalize('NFKC');
+    const isNamed = (kind: KindInfo): boolean => isClose(name, kind.kind) || name === kind.plural;
     const isInGroup = (kind: KindInfo): boolean => isClose(groupOf(object), groupOf(kind));
     // Someone else may have a Service or a Job too, but only in a group with a domain.
     const isClaimed = (kind: KindInfo): boolean =>
       isInGroup(kind) || !groupOf(object).includes('.') || (this.#own.includes(kind) && !kind.builtin);
 
-    const namesake = this.#used.find((kind) => kind.kind === object.kind && isClaimed(kind));
+    const namesake = this.used.find((kind) => kind.kind === object.kind && isClaimed(kind));
     if (namesake) {
       const message = `the operator knows no ${object.kind} in "${object.apiVersion}"`;
       return { path: ['apiVersion'], message: `${message} (did you mean "${namesake.apiVersion}"?)` };
     }
-    const near = this.#used.filter((kind) => isNamed(kind) && isInGroup(kind)).map(({ kind }) => kind);
+    const near = this.used.filter((kind) => isNamed(kind) && isInGroup(kind)).map(({ kind }) => kind);
     if (near.length === 0) return undefined;
-    const suggestion = didYouMean(object.kind, near) || ` (did you mean "${near[0]}"?)`;
+    const suggestion = didYouMean(name, near) || ` (did you mean "${near[0]}"?)`;
     return { path: ['kind'], message: `the operator knows no ${groupKind(object)}${suggestion}` };
   }
 }

@@ -1,5 +1,4 @@
 // One load of the operator under `dev`. A process of its own is the only way to forget a module.
-import { installCrds } from '../../manifests/install-crds.js';
 import { createLogger } from '../../runtime/default-logger.js';
 import { createManager } from '../../runtime/manager.js';
 import { applyAll } from '../cluster/apply-all.js';
@@ -10,6 +9,7 @@ import { loadOperator } from '../load.js';
 import { readResources } from '../resources.js';
 import { logRejections } from '../signals.js';
 import { exitWhenFlushed, ignoreClosedPipes } from '../terminal.js';
+import { installEveryCrd } from './crds.js';
 
 /** What a worker is started with, as JSON in its only argument. */
 export interface Assignment extends FileFlags, LogFlags {
@@ -26,11 +26,10 @@ async function work({ module, kubeconfig, filename, logLevel, logFormat }: Assig
   const named = Object.keys(operator.clusters ?? {}).filter((name) => name !== 'default');
   const clusterKubeconfig = Object.fromEntries(named.map((name) => [name, kubeconfig]));
   const workspace = await Workspace.open(operator, { kubeconfig, clusterKubeconfig });
-  const options = { ...workspace.options, logger };
-  await installCrds(operator, options);
+  await installEveryCrd(workspace, logger);
   if (inputs) await applyAll(workspace, inputs);
   process.send?.('applied');
-  const manager = await createManager(operator, { ...options, shutdownTimeoutMs: 2000 });
+  const manager = await createManager(operator, { ...workspace.options, logger, shutdownTimeoutMs: 2000 });
   await manager.run(stopping.signal);
 }
 

@@ -51,6 +51,7 @@ describe('validate', () => {
     ['apps/v1beta1', 'Deployment', 'apiVersion'],
     ['cli.kube-syncer.dev/v1', 'site', 'kind'],
     ['cli.kube-syncr.dev/v1', 'sites', 'kind'],
+    ['cli.kube-syncer.dev/v1', 'Ｓｉｔｅ', 'kind'],
     ['v1', 'Secert', 'kind'],
     ['cli.kube-syncer.dev/v1', 'Certificate', undefined],
     ['vault.example.com/v1', 'Secret', undefined],
