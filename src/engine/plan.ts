@@ -1,7 +1,8 @@
 import { groupKind } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { diff, type PatchOperation } from '../patch/diff.js';
-import { equal, getOwn, isObject, valueAt } from '../support/json.js';
+import { withoutDefaults, withRemovedKept, withReplacedSecretsMasked } from '../patch/shown-diff.js';
+import { equal, valueAt } from '../support/json.js';
 import type { Pass } from './pass/pass.js';
 import { waitingOf, type Waiting } from './pass/report.js';
 import { awaitedBy } from './pass/steps.js';
@@ -64,8 +65,8 @@ function describe(
   const { secrets } = pass.scope;
   const old = change.before && withoutBookkeeping(change.before);
   const next = old && change.sent ? (withoutDefaults(change.after, change.sent, old) as KubeObject) : change.sent;
-  const before = old && secrets.object(old);
   const after = next && secrets.object(withoutBookkeeping(next), old);
+  const before = old && (withReplacedSecretsMasked(secrets.object(old), after) as KubeObject);
   const step = pass.controller.steps.find((candidate) => candidate.key === syncer);
   return {
     syncer,
@@ -97,37 +98,4 @@ export function withoutBookkeeping({ status, metadata, ...content }: KubeObject)
   const { uid, resourceVersion, generation, creationTimestamp, managedFields, ...authored } = metadata;
   const { apiVersion, kind, ...fields } = content;
   return { apiVersion, kind, metadata: authored, ...fields };
-}
-
-/** Leaves out of the server's answer the fields that were neither sent nor there before. */
-function withoutDefaults(answer: unknown, sent: unknown, before: unknown): unknown {
-  const counterpart = (list: unknown, item: unknown, index: number): unknown => {
-    const name = getOwn(item, 'name');
-    return name !== undefined && Array.isArray(list)
-      ? list.find((other) => getOwn(other, 'name') === name)
-      : getOwn(list, index);
-  };
-  if (Array.isArray(answer)) {
-    return answer.map((item, index) =>
-      withoutDefaults(item, counterpart(sent, item, index), counterpart(before, item, index)),
-    );
-  }
-  if (!isObject(answer) || (sent === undefined && before === undefined)) return answer;
-  const fields = Object.keys(answer).filter(
-    (key) => getOwn(sent, key) !== undefined || getOwn(before, key) !== undefined,
-  );
-  return Object.fromEntries(
-    fields.map((key) => [key, withoutDefaults(answer[key], getOwn(sent, key), getOwn(before, key))]),
-  );
-}
-
-function withRemovedKept(sent: unknown, before: unknown): unknown {
-  if (Array.isArray(sent)) return sent.map((item, index) => withRemovedKept(item, getOwn(before, index)));
-  if (!isObject(sent) || !isObject(before)) return sent;
-  return {
-    ...before,
-    ...Object.fromEntries(
-      Object.entries(sent).map(([key, value]) => [key, withRemovedKept(value, getOwn(before, key))]),
-    ),
-  };
 }

@@ -60,7 +60,11 @@ export function redactError(error: unknown, secrets: Redactor): unknown {
   }
   const message = secrets.text(messageOf(error));
   if (error instanceof ApiError) {
-    const causes = error.causes.map((cause) => ({ ...cause, message: cause.message && secrets.text(cause.message) }));
+    const causes = error.causes.map((cause) => ({
+      ...cause,
+      field: cause.field && secrets.text(cause.field),
+      message: cause.message && secrets.text(cause.message),
+    }));
     return new ApiError(message, { code: error.code, reason: error.reason, causes });
   }
   const copy = new KubeSyncerError(message, { retryable: isRetryable(error) });

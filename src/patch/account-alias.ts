@@ -1,5 +1,5 @@
 import type { KubeObject } from '../kinds/wire.js';
-import { isObject, valueAt, type JsonObject } from '../support/json.js';
+import { clone, isObject, valueAt, type JsonObject } from '../support/json.js';
 
 // The server keeps a pod's `serviceAccountName` and its old alias `serviceAccount` equal, and restores either from the
 // other. So the alias is hidden from `mutate`, and afterwards follows whichever of the two the author set.
@@ -15,11 +15,12 @@ function isAliased(spec: unknown): spec is JsonObject {
   );
 }
 
-export function hideAccountAlias(draft: KubeObject): void {
-  for (const path of podSpecs) {
-    const spec = valueAt(draft, path);
-    if (isAliased(spec)) delete spec['serviceAccount'];
-  }
+export function withoutAccountAlias(current: KubeObject): KubeObject {
+  const path = podSpecs.find((candidate) => isAliased(valueAt(current, candidate)));
+  if (!path) return current;
+  const copy = clone(current);
+  delete (valueAt(copy, path) as JsonObject)['serviceAccount'];
+  return copy;
 }
 
 export function restoreAccountAlias(desired: KubeObject, current: KubeObject): void {

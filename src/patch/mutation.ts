@@ -2,7 +2,7 @@ import { isSecret, type KindInfo } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { KubeSyncerError } from '../support/errors.js';
 import { clone, digest, equal, isEmpty, isObject } from '../support/json.js';
-import { hideAccountAlias, restoreAccountAlias } from './account-alias.js';
+import { restoreAccountAlias, withoutAccountAlias } from './account-alias.js';
 import { dropUnclaimed, parseClaims, type Claims } from './claims.js';
 import { keepClusterAssigned } from './cluster-assigned.js';
 import { callSync, editDraft, reservedPrefix } from './draft.js';
@@ -21,11 +21,12 @@ interface Run {
 }
 
 /** The object that `mutate` asks for, given the current one, with the record of its merged fields. */
-export function applyMutation(base: KubeObject, mutation: Mutation): KubeObject {
+export function applyMutation(current: KubeObject, mutation: Mutation): KubeObject {
+  const base = withoutAccountAlias(current);
   const first = run(base, mutation);
   const desired = mutation.writer === false ? first.desired : withRecord(base, mutation, first);
-  keepClusterAssigned(desired, base);
-  restoreAccountAlias(desired, base);
+  keepClusterAssigned(desired, current);
+  restoreAccountAlias(desired, current);
   return desired;
 }
 
@@ -70,7 +71,6 @@ function identityOf({ apiVersion, kind, metadata }: KubeObject, trimmed: KubeObj
 function run(base: KubeObject, { kind, mutate }: Mutation): Run {
   let claims: Claims = {};
   const desired = editDraft(base, kind.blank, (draft) => {
-    hideAccountAlias(draft);
     claims = recordClaims(draft, kind.schema, () => {
       const returned = callSync('mutate', () => mutate(draft));
       if (isObject(returned) && returned !== draft && 'metadata' in returned && 'apiVersion' in returned) {

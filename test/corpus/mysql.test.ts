@@ -1,7 +1,7 @@
 import { ConfigMap, PodDisruptionBudget, StatefulSet } from 'kube-syncer';
 import { markReady, startControlPlane } from 'kube-syncer/testing';
 import { expect, it, onTestFinished } from 'vitest';
-import { expectQuietResync, mysqlWorld } from '../integration/mysql-world.js';
+import { expectQuietResync, mysqlWorld } from '../support/mysql-world.js';
 import { eventually, helpersFor, writes } from '../support/cluster.js';
 import { corpusPath } from '../support/corpus.js';
 

@@ -7,7 +7,7 @@ import operator from '../../syncers/mysql/index.js';
 import { admin, cluster, eventually, newNamespace, writes, type Json } from '../support/cluster.js';
 import { mysqlCluster, mysqlSecret } from '../support/mysql.js';
 import { installCrds } from '../support/operator.js';
-import { expectQuietResync, mysqlWorld, observed } from './mysql-world.js';
+import { expectQuietResync, mysqlWorld, observed } from '../support/mysql-world.js';
 
 beforeAll(() => installCrds(operator));
 

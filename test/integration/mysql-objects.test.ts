@@ -4,7 +4,7 @@ import operator from '../../syncers/mysql/index.js';
 import { admin, writes, type Json } from '../support/cluster.js';
 import { rootPassword } from '../support/mysql.js';
 import { installCrds } from '../support/operator.js';
-import { expectQuietResync, mysqlWorld } from './mysql-world.js';
+import { expectQuietResync, mysqlWorld } from '../support/mysql-world.js';
 
 vi.hoisted(() => {
   vi.stubEnv('MYSQL_SIDECAR_IMAGE', 'example.com/sidecar:1');

@@ -5,7 +5,7 @@ import { MysqlCluster } from '../../schemas/mysql-cluster.js';
 import operator from '../../syncers/mysql/index.js';
 import { adminFor } from '../support/admin.js';
 import { writes } from '../support/cluster.js';
-import { expectQuietResync, mysqlWorld } from './mysql-world.js';
+import { expectQuietResync, mysqlWorld } from '../support/mysql-world.js';
 
 // The tests play the StatefulSet controller, to stop it at any point. No StatefulSet ever becomes ready.
 let plane: ControlPlane;

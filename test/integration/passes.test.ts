@@ -1,4 +1,13 @@
-import { ConfigMap, defineController, Namespace, Secret, StatefulSet, TerminalError } from 'kube-syncer';
+import {
+  ConfigMap,
+  defineController,
+  encodeSecret,
+  Namespace,
+  Secret,
+  secretValue,
+  StatefulSet,
+  TerminalError,
+} from 'kube-syncer';
 import { describe, expect, test } from 'vitest';
 import { budget, Cache, cacheController, config, password, servers } from '../support/cache-operator.js';
 import { admin, writes, type Json } from '../support/cluster.js';
@@ -213,6 +222,21 @@ describe('a plan', () => {
     ]);
     await planner.engine.close();
     expect(writes(await planner.newRequests())).toEqual([]);
+  });
+
+  test('masks the value that a rotated Secret had, where it was copied', async () => {
+    const { engine, controllerOf, owner, namespace } = await cacheWithEngine();
+    const mutate = (map: Json, { needs }: Json) =>
+      void (map.data.url = `db://me:${secretValue(needs.password, 'password')}@host`);
+    const controller = controllerOf({ copy: mapCalled('copy', { needs: { password }, mutate }) });
+    await engine.sync(controller, owner);
+    await admin.mergePatch(
+      Secret,
+      { namespace, name: 'login' },
+      { data: encodeSecret({ password: 'battery-staple' }) },
+    );
+    const [{ before, after }] = (await engine.plan(controller, owner)).changes as Json;
+    expect([before.data.url, after.data.url]).toEqual(['*** (before)', 'db://me:***@host']);
   });
 
   test('covers the whole graph of a new owner, past readiness, refusals and a new namespace, and runs no effect', async () => {

@@ -4,6 +4,7 @@ import { isSecret } from '../../kinds/kind.js';
 import { nameFault } from '../../kinds/names.js';
 import type { KubeObject, StoredObject } from '../../kinds/wire.js';
 import { ApiError, isApiError, KubeSyncerError } from '../../support/errors.js';
+import { equal } from '../../support/json.js';
 import type { Scope, Target } from '../scope.js';
 import { converge, mutated, type Intent, type Outcome } from './converge.js';
 import type { Claim } from './ownership.js';
@@ -56,10 +57,18 @@ export async function syncChild(scope: Scope, target: Target, child: ChildIntent
     if (!replacement || !(await isAcceptedAsNew(target, replacement))) throw error;
 
     await child.beforeDelete?.();
-    const proof = (object: StoredObject): boolean => object.metadata.resourceVersion === old.metadata.resourceVersion;
+    // A built-in controller may write the status or an annotation meanwhile, which changes nothing about the refusal.
+    const proof = (object: StoredObject): boolean => {
+      claim?.check(object);
+      return equal(contentOf(object), contentOf(old));
+    };
     await remove(scope, target, old, { proof, owner: claim?.owner });
     return write({ from: 'server', beforeWrite, desire: desireAnew });
   }
+}
+
+function contentOf({ metadata, status, ...content }: StoredObject): object {
+  return content;
 }
 
 function untouched({ metadata, ...content }: StoredObject): KubeObject {
