@@ -111,7 +111,7 @@ function withEncodedData(object: KubeObject): KubeObject {
   if (!isSecret(object) || !isObject(stringData)) return object;
   const encoded = Object.entries(stringData).map(([key, text]) => [
     key,
-    Buffer.from(String(text ?? '')).toString('base64'),
+    Buffer.from(typeof text === 'string' ? text : '').toString('base64'),
   ]);
   return { ...secret, data: { ...(isObject(secret['data']) ? secret['data'] : {}), ...Object.fromEntries(encoded) } };
 }

@@ -10,6 +10,7 @@ import { diff } from '../../patch/diff.js';
 import { Redactor } from '../../patch/redactor.js';
 import { systemClock } from '../../support/clock.js';
 import { messageOf } from '../../support/errors.js';
+import { clone } from '../../support/json.js';
 import { withoutRecords } from '../cluster/apply.js';
 import { isSelected, type Job, type Outcome, type Workspace } from '../cluster/workspace.js';
 
@@ -35,8 +36,8 @@ export function appliedEntry({ secrets }: Workspace, { object, applied, refused,
   if (!applied) return { ...entry, error: refused };
   if (applied.operation === 'unchanged') return entry;
   const old = applied.before && withoutRecords(applied.before);
-  const before = old && secrets.object(old);
-  const after = secrets.object(withoutRecords(old ? applied.after : object), old);
+  const before = old && clone(secrets.object(old));
+  const after = clone(secrets.object(withoutRecords(old ? applied.after : object), old));
   const { changes, waiting, unplanned, ...identity } = entry;
   const change: PlannedChange = {
     syncer: applier,
