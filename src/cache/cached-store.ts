@@ -36,14 +36,14 @@ export class CachedStore implements Store {
     if (source === 'server') return this.#fetch(kind, key);
     const feeds = this.#feedsFor(kind, key.namespace);
     const children = feeds.find(({ spec }) => spec.holds === 'children');
-if (source === 'children') return children ? children.get(key) : this.#fetch(kind, key);
+    if (source === 'children') return children ? children.get(key) : this.#fetch(kind, key);
 
     const dependency = this.reader.object(this.cluster, kind, key);
     // Two watches never run in step, and the one that has the content would often look behind.
-const child = children?.spec.optional ? undefined : children?.get(key);
-if (child) return child;
-const complete = feeds.find(({ spec }) => spec.selector === undefined);
-if (!complete) return this.#fetch(kind, key);
+    const child = children?.spec.optional ? undefined : children?.get(key);
+    if (child) return child;
+    const complete = feeds.find(({ spec }) => spec.selector === undefined);
+    if (!complete) return this.#fetch(kind, key);
     const known = complete.get(key);
     if (!known || complete.spec.holds === 'objects') return known;
     return (dependency.content = this.#contentOf(known, feeds, dependency.content) ?? (await this.#fetch(kind, key)));

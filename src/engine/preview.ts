@@ -1,7 +1,7 @@
 import { defaultCluster } from '../dsl/clusters.js';
 import { internals, type Controller, type SyncController } from '../dsl/controller.js';
 import type { ObjectRef } from '../dsl/operations.js';
-import { groupKind, type KindRef } from '../kinds/kind.js';
+import { groupKind } from '../kinds/kind.js';
 import type { KubeObject, StoredObject } from '../kinds/wire.js';
 import { plainJson } from '../patch/plain-json.js';
 import { Redactor } from '../patch/redactor.js';
@@ -24,8 +24,8 @@ export function withSyncers(controller: Controller): SyncController {
 /** A caller's owner as plain JSON of the controller's kind. client-node leaves the kind off the items of a list. */
 export function ownerObject({ kind }: SyncController, owner: ObjectRef, defaultNamespace: string): KubeObject {
   const object = { apiVersion: kind.apiVersion, kind: kind.kind, ...plainJson(owner) };
-  if (groupKind(object as KindRef) !== groupKind(kind))
-    throw new KubeSyncerError(`the controller is for ${groupKind(kind)}, not for ${groupKind(object as KindRef)}`);
+  if (groupKind(object) !== groupKind(kind))
+    throw new KubeSyncerError(`the controller is for ${groupKind(kind)}, not for ${groupKind(object)}`);
   const {
     managedFields,
     name,
@@ -33,7 +33,7 @@ export function ownerObject({ kind }: SyncController, owner: ObjectRef, defaultN
     ...metadata
   } = (object.metadata ?? {}) as Partial<KubeObject['metadata']>;
   if (!name) throw new KubeSyncerError(`the ${kind.kind} has no metadata.name`);
-  return { ...object, metadata: { ...metadata, name, ...(kind.namespaced && { namespace }) } } as KubeObject;
+  return { ...object, metadata: { ...metadata, name, ...(kind.namespaced && { namespace }) } };
 }
 
 export interface PreviewOptions {

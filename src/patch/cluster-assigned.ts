@@ -1,4 +1,3 @@
-import type { Pod } from '../kinds/builtin.js';
 import { groupKind } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { setOwn, valueAt, type JsonObject } from '../support/json.js';
@@ -38,7 +37,7 @@ export function keepClusterAssigned(desired: KubeObject, current: KubeObject): v
     const value = valueAt(current, path);
     if (value !== undefined && valueAt(desired, path) === undefined) put(desired, path, value);
   }
-  if (groupKind(current) === 'Pod' && current.metadata.uid) keepAdmittedEntries(desired as Pod, current as Pod);
+  if (groupKind(current) === 'Pod' && current.metadata.uid) keepAdmittedEntries(desired, current);
 }
 
 function put(root: JsonObject, [field, ...rest]: FieldPath, value: unknown): void {

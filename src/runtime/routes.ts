@@ -39,7 +39,7 @@ export function routeChildren(
     feed.subscribe((event) => {
       // Every owner gets a first pass anyway.
       if (event.initial) return;
-      const marks = statesOf(event).map((state) => markOf(state as StoredObject));
+      const marks = statesOf(event).map((state) => markOf(state));
       const keys = marks.map((mark) =>
         mark && mark.controller === markedController ? ownerKeyOf(mark, controller.kind) : undefined,
       );

@@ -22,9 +22,7 @@ export class SyncHandler implements Handler {
       if (isMine(key)) inbox.notify(key, event, true);
     };
     const onRead = (cluster: string, event: InformerEvent): void => {
-      const keys = event.initial
-        ? []
-        : statesOf(event).flatMap((state) => dependencies.keysFor(cluster, state as StoredObject));
+      const keys = event.initial ? [] : statesOf(event).flatMap((state) => dependencies.keysFor(cluster, state));
       for (const key of new Set(keys)) inbox.notify(key, event, true);
     };
     return [

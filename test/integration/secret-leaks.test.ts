@@ -6,7 +6,17 @@ import { readKubeConfig } from '../../src/testing/control-plane/kubeconfig.js';
 import { admin, cluster, eventually, type Json } from '../support/cluster.js';
 import { generated, leaksIn, markers } from '../support/markers.js';
 import { testEngine, testManager } from '../support/operator.js';
-import { copies, external, fail, mutating, needing, planted, quoted, source, valuesOf } from '../support/planted-secret.js';
+import {
+  copies,
+  external,
+  fail,
+  mutating,
+  needing,
+  planted,
+  quoted,
+  source,
+  valuesOf,
+} from '../support/planted-secret.js';
 import { controllerOf, failureOf, operatorOf, Sketch, workload } from '../support/workbench.js';
 
 const name = () => 'main';

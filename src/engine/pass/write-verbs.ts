@@ -150,6 +150,6 @@ async function tolerateRefusal(pass: Pass, target: Target, write: () => Promise<
     if (!pass.scope.isPreview || !attempt || !isRefusal) throw error;
     pass.refusals.push({ target, error: pass.scope.failure(error, target) });
     const metadata = { uid: `refused ${placedId(target)}`, resourceVersion: '', ...attempt.sent.metadata };
-    return { object: freeze({ ...attempt.sent, metadata } as StoredObject) };
+    return { object: freeze({ ...attempt.sent, metadata }) };
   }
 }
