@@ -4,7 +4,8 @@ import { churn } from '../support/fault-churn.js';
 import { startRig, type Rig } from '../support/fault-rig.js';
 import { faultRun } from '../support/fault-run.js';
 
-const leastFaultsPerSeed = 50;
+// A run spends much of its time waiting for a Lease or a server.
+const lanes = 2;
 
 function wholeNumber(least: number) {
   return (text: string) => {
@@ -33,25 +34,30 @@ function fail(error: unknown) {
   process.exitCode = 1;
 }
 
-async function runSeeds(rig: Rig) {
+async function runSeeds() {
   const total: Record<string, number> = {};
   const start = performance.now();
-  let passed = 0;
-  for (let seed = firstSeed; seed < firstSeed + seeds; seed++) {
-    const began = performance.now();
-    await faultRun(rig, { seed, owners }).then(({ faults, writes, deletions, lateWrites, slowness }) => {
-      passed++;
-      for (const [type, count] of Object.entries(faults)) total[type] = (total[type] ?? 0) + count;
-      const work = `${writes} writes, ${deletions} deletions, ${lateWrites} writes overtaken by a new leader`;
-      console.log(
-        `seed ${seed}: held in ${secondsSince(began)} s at 1/${slowness} speed; ${sum(faults)} faults, ${work}`,
-      );
-    }, fail);
-    await rig.wipe();
+  let [next, passed] = [firstSeed, 0];
+
+  async function runLane(rig: Rig) {
+    while (next < firstSeed + seeds) {
+      const [seed, began] = [next++, performance.now()];
+      await faultRun(rig, { seed, owners }).then(({ faults, writes, deletions, lateWrites, slowness }) => {
+        passed++;
+        for (const [type, count] of Object.entries(faults)) total[type] = (total[type] ?? 0) + count;
+        const work = `${writes} writes, ${deletions} deletions, ${lateWrites} writes overtaken by a new leader`;
+        console.log(
+          `seed ${seed}: held in ${secondsSince(began)} s at 1/${slowness} speed; ${sum(faults)} faults, ${work}`,
+        );
+      }, fail);
+      await rig.wipe();
+    }
   }
+
+  await Promise.all(Array.from({ length: Math.min(seeds, lanes) }, () => onOwnRig(runLane)));
   console.log(`${passed} of ${seeds} seeds with ${owners} owners held every invariant in ${secondsSince(start)} s`);
   console.log(`${sum(total)} faults in those: ${JSON.stringify(total)}`);
-  if (sum(total) < passed * leastFaultsPerSeed) fail(`That is fewer than ${leastFaultsPerSeed} for each seed`);
+  if (sum(total) < passed * owners) fail('That is less than one fault for each owner');
 }
 
 async function runChurn(rig: Rig) {
@@ -78,4 +84,4 @@ setTimeout(() => {
   fail(`The soak took longer than ${limit} minutes`);
   process.exit();
 }, limit * 60_000).unref();
-await Promise.all([seeds > 0 && onOwnRig(runSeeds), minutes > 0 && onOwnRig(runChurn)]);
+await Promise.all([seeds > 0 && runSeeds(), minutes > 0 && onOwnRig(runChurn)]);

@@ -38,13 +38,13 @@ export async function churn(rig: Rig, { seed, owners, minutes, onSample }: Churn
       const start = performance.now();
       for (let deeds = 0; samples.length < sampleCount;) {
         const due = start + ((samples.length + 1) * minutes * 60_000) / sampleCount;
-        while (performance.now() < due) {
+        do {
           const round = pause(1500);
           for (let deed = 0; deed < 15; deed++, deeds++) await crowd.act({ plantsCopies: false });
           await crowd.replaceOne();
           fleet.unstall();
           await Promise.all([doChores(users, await rig.snapshot()), round]);
-        }
+        } while (performance.now() < due);
         const usage: Usage = await replica.ask('measure');
         await inspect(users);
         samples.push(usage);

@@ -175,7 +175,8 @@ export class Fleet {
       beforeForward: async (request) => {
         if (request.isWrite) await Promise.all([...this.interceptors].map(({ hold }) => hold?.(request, identity)));
       },
-      rewrite: (request) => [...this.interceptors].map(({ rewrite }) => rewrite?.(request)).find(Boolean),
+      rewrite: (request) =>
+        request.body ? [...this.interceptors].map(({ rewrite }) => rewrite?.(request)).find(Boolean) : undefined,
       afterWrite: this.ledger.recorder(cluster),
     });
     this.#proxies.push(proxy);

@@ -38,7 +38,7 @@ export async function inspect({ rig, ledger }: Tenants): Promise<Snapshot> {
   const shown = [...snapshot.values()].map(({ metadata: { labels, annotations }, status }) =>
     JSON.stringify({ labels, annotations, status }),
   );
-  const { secretPattern, released, deletions } = ledger;
+  const { released, deletions } = ledger;
   requireClean({
     'nothing that is not ours was deleted, adopted or changed': bystanders.flatMap(([id, { metadata }]) => {
       const now = snapshot.get(id)?.metadata;
@@ -51,10 +51,7 @@ export async function inspect({ rig, ledger }: Tenants): Promise<Snapshot> {
     "no one else's finalizer was touched": held.filter(
       (id) => !snapshot.get(id)?.metadata.finalizers?.includes(foreignFinalizer),
     ),
-    'no Secret value was shown': [...ledger.published, ...shown].flatMap((text) => {
-      const at = text.search(secretPattern);
-      return at < 0 ? [] : text.slice(Math.max(0, at - 200), at + 50);
-    }),
+    'no Secret value was shown': [...ledger.published, ...shown].flatMap((text) => ledger.leakIn(text) ?? []),
     'the process never crashed': ledger.crashes,
   });
   return snapshot;

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import type { Json } from './admin.js';
 import type { ProxiedRequest } from './fault-proxy.js';
 import type { ClusterName } from './fault-rig.js';
@@ -10,11 +10,9 @@ export const generatedKeys = [
   ...['BACKUP_USER', 'BACKUP_PASSWORD'],
 ];
 
-// Its length is a multiple of three, so every marker starts alike in base64 too.
-const markerPrefix = 'PLANTED-MARK';
-
-/** A value for a Secret, which must show up nowhere else. */
-export const newMarker = () => `${markerPrefix}-${randomUUID()}`;
+// A part of a value counts as a leak: masking may take out what two values share and leave the rest.
+const fragmentLength = 16;
+const longWords = new RegExp(`[A-Za-z0-9+/]{${fragmentLength},}`, 'g');
 
 export const base64 = (text: string) => Buffer.from(text).toString('base64');
 
@@ -34,11 +32,20 @@ export class Ledger {
   /** Every log line, event and status that the operator has put out. */
   readonly published = new Set<string>();
   readonly crashes: string[] = [];
+  readonly #fragments = new Set<string>();
+
+  /** A value for a Secret, which must show up nowhere else. */
+  newMarker() {
+    const marker = randomBytes(18).toString('hex');
+    this.#noteSecret(marker);
+    return marker;
+  }
 
   notePasswords({ metadata, data = {} }: Json) {
     for (const key of generatedKeys.filter((key) => key in data)) {
       const id = `${key} of ${metadata.name}`;
       this.passwords.set(id, (this.passwords.get(id) ?? new Set<string>()).add(data[key]));
+      this.#noteSecret(Buffer.from(data[key], 'base64').toString());
     }
   }
 
@@ -65,10 +72,19 @@ export class Ledger {
     return earlier.sort((a, b) => b.version - a.version)[0]?.holder;
   }
 
-  /** Matches a marker or a generated password, plain or in base64. */
-  get secretPattern() {
-    const generated = [...this.passwords].flatMap(([id, values]) => (id.includes('PASSWORD') ? [...values] : []));
-    const plain = [markerPrefix, ...generated.map((value) => Buffer.from(value, 'base64').toString())];
-    return new RegExp(plain.flatMap((text) => [text, base64(text).replaceAll('+', '\\+')]).join('|'));
+  /** The passage of a text that shows a part of a marker or a generated password, plain or in base64. */
+  leakIn(text: string) {
+    const leak = fragmentsOf(text).find((fragment) => this.#fragments.has(fragment));
+    return leak && text.slice(Math.max(0, text.indexOf(leak) - 200), text.indexOf(leak) + 50);
   }
+
+  #noteSecret(value: string) {
+    for (const fragment of fragmentsOf(`${value} ${base64(value)}`)) this.#fragments.add(fragment);
+  }
+}
+
+function fragmentsOf(text: string): string[] {
+  return (text.match(longWords) ?? []).flatMap((word) =>
+    Array.from({ length: word.length - fragmentLength + 1 }, (_, at) => word.slice(at, at + fragmentLength)),
+  );
 }

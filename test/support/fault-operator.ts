@@ -6,5 +6,5 @@ import mysql from '../../syncers/mysql/index.js';
 export const operator = defineOperator({
   name: 'faults',
   clusters: mirror.clusters,
-  controllers: [...mysql.controllers, ...mirror.controllers].map((each) => ({ ...each, retry: { maxMs: 2000 } })),
+  controllers: [...mysql.controllers, ...mirror.controllers].map((each) => ({ ...each, retry: { maxMs: 5000 } })),
 });

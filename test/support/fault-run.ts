@@ -5,8 +5,9 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { doChores } from './fault-chores.js';
 import { Crowd } from './fault-crowd.js';
 import { Fleet, type Interceptor } from './fault-fleet.js';
-import { inspect, requireClean, settle } from './fault-invariants.js';
+import { inspect, ownersIn, requireClean, settle } from './fault-invariants.js';
 import { Ledger } from './fault-ledger.js';
+import { isLiving } from './fault-oracle.js';
 import type { Rig } from './fault-rig.js';
 import { seededRandom } from './fault-schedule.js';
 import { Tenants } from './fault-tenants.js';
@@ -60,9 +61,15 @@ export async function faultRun(rig: Rig, { seed, owners }: { seed: number; owner
   const random = seededRandom(`${seed} disasters`);
   const over = new AbortController();
 
+  let backlog = Infinity;
+
   async function tend() {
     fleet.unstall();
-    await doChores(users, await inspect(users));
+    const snapshot = await inspect(users);
+    await doChores(users, snapshot);
+    backlog = ownersIn(snapshot).filter(
+      (owner) => isLiving(owner) && owner.status?.observedGeneration !== owner.metadata.generation,
+    ).length;
   }
 
   async function meddle(deeds: number) {
@@ -74,7 +81,7 @@ export async function faultRun(rig: Rig, { seed, owners }: { seed: number; owner
     for (
       const deadline = performance.now() + patienceMs * fleet.slowness;
       !isDone();
-      await pause(400 * fleet.slowness)
+      await pause((300 + 10 * owners) * fleet.slowness)
     ) {
       if (performance.now() > deadline) throw new Error(`Waited in vain for ${what()}`);
       await meanwhile();
@@ -141,6 +148,12 @@ export async function faultRun(rig: Rig, { seed, owners }: { seed: number; owner
         .finally(() => traps.delete(name));
     }
     for (const { disaster } of order) {
+      // Deeds that outrun the operator would cancel each other, and leave it nothing to update or prune.
+      await until(
+        () => 'the operator to catch up',
+        () => backlog <= owners / 5,
+        tend,
+      );
       await meddle(owners);
       await disaster();
     }

@@ -2,7 +2,7 @@ import { ConfigMap, PersistentVolumeClaim, Pod, PodDisruptionBudget, Secret } fr
 import { Mirror } from '../../schemas/mirror.js';
 import { MysqlCluster } from '../../schemas/mysql-cluster.js';
 import type { Json } from './admin.js';
-import { base64, foreignFinalizer, newMarker, type Ledger } from './fault-ledger.js';
+import { base64, foreignFinalizer, type Ledger } from './fault-ledger.js';
 import { copies, idOf, tenants, unless, type ClusterName, type Rig } from './fault-rig.js';
 import { mysqlCluster, mysqlSecret } from './mysql.js';
 
@@ -42,7 +42,9 @@ export class Tenants {
 
   /** Its Secret stays from one owner of the name to the next. It has no `volumeSpec`, so it needs migrating. */
   async createMysql(name: string, replicas: number) {
-    await this.rig.home.create(Secret, mysqlSecret(tenants, name, { ROOT_PASSWORD: newMarker() })).catch(unless(409));
+    await this.rig.home
+      .create(Secret, mysqlSecret(tenants, name, { ROOT_PASSWORD: this.ledger.newMarker() }))
+      .catch(unless(409));
     if (replicas < 2) this.#releaseBudget(name);
     const spec = { replicas, volumeSpec: undefined, mysqlConf: { 'max-connections': 100 } };
     return this.rig.home.create(MysqlCluster, mysqlCluster(tenants, name, spec));
@@ -58,7 +60,7 @@ export class Tenants {
   }
 
   async rotateRootPassword(name: string) {
-    const patch = { data: { ROOT_PASSWORD: base64(newMarker()) } };
+    const patch = { data: { ROOT_PASSWORD: base64(this.ledger.newMarker()) } };
     this.ledger.notePasswords(await this.rig.home.mergePatch(Secret, keyOf(`${name}-credentials`), patch));
   }
 
@@ -90,7 +92,7 @@ export class Tenants {
   }
 
   /** Creates it if it is missing. The characters of several bytes are for the proxy to split. */
-  async editSource(mirror: string, { kind, name }: Source, secret = newMarker()) {
+  async editSource(mirror: string, { kind, name }: Source, secret = this.ledger.newMarker()) {
     const data = { value: kind === Secret ? base64(secret) : `größe 数据 🙂 ${++this.#edits}` };
     const source = { metadata: { ...keyOf(name), labels: { mirror } }, data };
     const { home } = this.rig;

@@ -1,9 +1,10 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import jsonPatch, { type Operation } from 'fast-json-patch';
 import { ConfigMap, PersistentVolumeClaim, Secret } from 'kube-syncer';
 import { Mirror } from '../../schemas/mirror.js';
 import type { Json } from './admin.js';
 import type { Fleet, Interceptor } from './fault-fleet.js';
-import { base64, newMarker } from './fault-ledger.js';
+import { base64 } from './fault-ledger.js';
 import { conditionOf } from './fault-oracle.js';
 import { unless } from './fault-rig.js';
 import { claimFor, copyKey, keyOf, sourcesOf, type Tenants } from './fault-tenants.js';
@@ -46,13 +47,16 @@ export function trapsFor(users: Tenants, fleet: Fleet, signal: AbortSignal): Rec
     await users.plant('edge', ConfigMap, stranger).catch((error) => (unless(409)(error), replaceByStranger(name)));
   }
 
-  /** Spoils the patches of a copy, as a faulty webhook might, until the server's refusal has reached the status. */
-  async function refuse(mirror: string, source: Parameters<Tenants['editSource']>[1], spoilers: object[]) {
+  /** Spoils the writes of a copy, as a faulty webhook might, until the server's refusal has reached the status. */
+  async function refuse(mirror: string, source: Parameters<Tenants['editSource']>[1], spoilers: Operation[]) {
     const webhook: Interceptor = {
-      rewrite: ({ method, path, body }) =>
-        method === 'PATCH' && path.endsWith(`/${source.name}`)
-          ? JSON.stringify([...JSON.parse(body), ...spoilers])
-          : undefined,
+      rewrite({ method, path, body }) {
+        const sent = JSON.parse(body);
+        if (path.endsWith(`/${source.name}`) && method === 'PATCH') return JSON.stringify([...sent, ...spoilers]);
+        // A new object must be refused too, or the mirror would rightly recreate the copy.
+        if (sent.metadata?.name !== source.name) return undefined;
+        return JSON.stringify(jsonPatch.applyPatch(sent, spoilers).newDocument);
+      },
     };
     fleet.interceptors.add(webhook);
     await users.editSource(mirror, source);
@@ -64,7 +68,7 @@ export function trapsFor(users: Tenants, fleet: Fleet, signal: AbortSignal): Rec
   return {
     async 'a rival generates a password first'() {
       const sprung = before('PATCH', '/secrets/raced-credentials', async () => {
-        const patch = { data: { BACKUP_PASSWORD: base64(newMarker()) } };
+        const patch = { data: { BACKUP_PASSWORD: base64(users.ledger.newMarker()) } };
         users.ledger.notePasswords(await home.mergePatch(Secret, keyOf('raced-credentials'), patch));
       });
       await Promise.all([sprung, users.createMysql('raced', 1)]);
@@ -102,14 +106,14 @@ export function trapsFor(users: Tenants, fleet: Fleet, signal: AbortSignal): Rec
     async 'a refusal quotes a whole Secret, with a value that the operator never saw'() {
       const [, , secret] = await mirrored('dumped');
       await refuse('dumped', secret, [
-        { op: 'add', path: '/data/injected', value: base64(newMarker()) },
+        { op: 'add', path: '/data/injected', value: base64(users.ledger.newMarker()) },
         { op: 'add', path: '/metadata/labels/number', value: 1 },
       ]);
     },
 
     async "a refusal of a ConfigMap quotes a Secret's value"() {
       const [map, , secret] = await mirrored('quoted');
-      const value = `${newMarker()}!`;
+      const value = `${users.ledger.newMarker()}!`;
       await users.editSource('quoted', secret, value);
       await until(async () => (await edge.get(Secret, copyKey(secret.name))).data.value === base64(value));
       await refuse('quoted', map, [{ op: 'add', path: '/metadata/labels/invalid', value }]);
