@@ -7,10 +7,10 @@ import { freeze } from '../support/json.js';
 import { withFields, type Logger } from '../support/logger.js';
 import { ObjectIndex } from './object-index.js';
 import { Reflector } from './reflector.js';
-import { WatchedObjects, type Change } from './watched-objects.js';
+import { WatchedObjects, type WatchedChange } from './watched-objects.js';
 
 /** A change that the watch reported. */
-export interface InformerEvent extends Change {
+export interface InformerEvent extends WatchedChange {
   /** Whether it comes from the first list, or from catching up a late subscriber. */
   readonly initial: boolean;
 }
@@ -142,7 +142,7 @@ export class Informer {
     for (const handler of [...this.#errorHandlers]) this.#callSafely(handler, error);
   }
 
-  #publish(changes: readonly Change[], initial: boolean): void {
+  #publish(changes: readonly WatchedChange[], initial: boolean): void {
     // One who subscribes in the middle has already been told the outcome of all these changes.
     const subscribers = [...this.#subscribers];
     if (subscribers.length === 0) return;

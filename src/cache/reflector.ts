@@ -12,7 +12,7 @@ const outageBackoff: Backoff = { baseMs: 200, maxMs: 2000 };
 const refusalBackoff: Backoff = { baseMs: 500, maxMs: 15_000 };
 
 /** What to mirror. */
-export interface Source {
+export interface Subject {
   readonly client: Client;
   readonly resource: Resource;
   readonly query: ListQuery;
@@ -39,7 +39,7 @@ export class Reflector {
   #fruitlessRounds = 0;
 
   constructor(
-    private readonly source: Source,
+    private readonly subject: Subject,
     private readonly sink: Sink,
   ) {}
 
@@ -63,7 +63,7 @@ export class Reflector {
   }
 
   async #list(signal: AbortSignal): Promise<string> {
-    const { client, resource, query } = this.source;
+    const { client, resource, query } = this.subject;
     this.sink.onListStart();
     const { items, resourceVersion } = await client.list(resource, query, { signal, transform: this.sink.transform });
     signal.throwIfAborted();
@@ -73,7 +73,7 @@ export class Reflector {
   }
 
   async #watch(resourceVersion: string, signal: AbortSignal): Promise<void> {
-    const { client, resource, query, clock } = this.source;
+    const { client, resource, query, clock } = this.subject;
     const timeoutSeconds = Math.floor(jitter(watchSeconds));
     let openedAt = Infinity;
     const onOpen = (): void => {
@@ -97,6 +97,6 @@ export class Reflector {
     if (backoff !== this.#backoff) this.#fruitlessRounds = Math.min(this.#fruitlessRounds, 1);
     this.#backoff = backoff;
     const earlier = this.#fruitlessRounds++;
-    if (earlier > 0) await sleep(this.source.clock, jitter(backoffDelay(backoff, earlier - 1)), signal);
+    if (earlier > 0) await sleep(this.subject.clock, jitter(backoffDelay(backoff, earlier - 1)), signal);
   }
 }

@@ -4,7 +4,7 @@ import type { ObjectIndex } from './object-index.js';
 import { isNewer } from './versions.js';
 
 /** A step in what the watch has seen of one object. */
-export interface Change {
+export interface WatchedChange {
   readonly type: 'added' | 'updated' | 'deleted';
   /** For a delete, the last state known. */
   readonly object: StoredObject;
@@ -49,7 +49,7 @@ export class WatchedObjects {
   }
 
   /** Takes a list as the whole truth, and says how it differs from what the watch had shown. */
-  replace(items: readonly StoredObject[], version: string): Change[] {
+  replace(items: readonly StoredObject[], version: string): WatchedChange[] {
     // A list reflects every write that was answered before it began, even if the versions have gone back.
     for (const overlay of this.#overlays.values()) {
       if (overlay.lists < this.#lists) overlay.assumed = overlay.deleted = undefined;
@@ -63,7 +63,7 @@ export class WatchedObjects {
   }
 
   /** Takes one event of the watch. */
-  apply(object: StoredObject, deleted: boolean): Change[] {
+  apply(object: StoredObject, deleted: boolean): WatchedChange[] {
     this.#passed = object.metadata.resourceVersion;
     return deleted ? this.#remove(object) : this.#put(this.intern(object));
   }
@@ -92,7 +92,7 @@ export class WatchedObjects {
     this.#show(overlay);
   }
 
-  #put(object: StoredObject): Change[] {
+  #put(object: StoredObject): WatchedChange[] {
     const previous = this.#watchedAt(object.metadata);
     if (previous && sameVersion(previous, object)) return [];
     this.#setWatched(object.metadata, object);
@@ -101,7 +101,7 @@ export class WatchedObjects {
     return previous ? [{ type: 'deleted', object: previous, previous }, added] : [added];
   }
 
-  #remove(object: StoredObject): Change[] {
+  #remove(object: StoredObject): WatchedChange[] {
     const previous = this.#watchedAt(object.metadata);
     this.#setWatched(object.metadata, undefined);
     return previous ? [{ type: 'deleted', object, previous }] : [];

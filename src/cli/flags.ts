@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { isNamespaceName } from '../kinds/names.js';
 import type { LogLevel } from '../support/logger.js';
 
 export type Format = 'yaml' | 'json';
@@ -34,7 +35,7 @@ export function count(value: string): number {
 }
 
 export function namespace(value: string): string {
-  if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(value)) return value;
+  if (isNamespaceName(value)) return value;
   throw new InvalidArgumentError('A namespace is at most 63 lower-case letters, digits and "-".');
 }
 

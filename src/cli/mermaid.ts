@@ -1,4 +1,4 @@
-import { placeOf } from '../dsl/access.js';
+import { kindAndCluster } from '../dsl/access.js';
 import { internals, type PlainController, type SyncController } from '../dsl/controller.js';
 import type { Operator } from '../dsl/operator.js';
 import type { Use } from '../dsl/reconciler.js';
@@ -46,7 +46,7 @@ function syncerLines(id: string, { steps }: SyncController): string[] {
 function plainLines(id: string, { uses = {}, watches = [], schedules = [] }: PlainController): string[] {
   const hub = `${id}_reconcile`;
   const kindNode = (name: string, shape: 'reads' | 'writes', use: Use): string => {
-    const { kind, cluster } = placeOf(use, '');
+    const { kind, cluster } = kindAndCluster(use, '');
     return node(`${id}_${name}`, shape, kind.kind, cluster && `in ${cluster}`);
   };
   return [

@@ -20,7 +20,7 @@ export function findModule(given: string): string {
 }
 
 /** The folder of the kube-syncer package that a file's imports find, if any. */
-export function packageSeenBy(file: string): string | undefined {
+function packageSeenBy(file: string): string | undefined {
   try {
     return dirname(createRequire(file).resolve('kube-syncer/package.json'));
   } catch {

@@ -4,9 +4,9 @@ import { systemClock } from '../support/clock.js';
 import { ConfigError, isApiError, ValidationError } from '../support/errors.js';
 import { getOwn, isObject, valueAt, type JsonObject } from '../support/json.js';
 import { silentLogger } from '../support/logger.js';
-import { Connections } from './connections.js';
+import { Pool } from './pool.js';
 import { Discovery, type ServedResource } from './discovery.js';
-import { findTarget, type Target } from './kubeconfig.js';
+import { findDestination, type Destination } from './kubeconfig.js';
 import { LineSplitter } from './line-splitter.js';
 import { asObject, lingers, unreadable } from './objects.js';
 import type { ClientOptions, ListQuery, RequestOptions, WriteOptions } from './options.js';
@@ -37,7 +37,7 @@ export class Client {
   /** The context's or the pod's namespace, else `default`. */
   readonly namespace: string;
   readonly #waits: Waits;
-  readonly #connections: Connections;
+  readonly #pool: Pool;
   readonly #transport: Transport;
   readonly #warnings: Warnings;
   readonly #discovery = new Discovery();
@@ -45,22 +45,22 @@ export class Client {
 
   /** Reads the configuration. It sends no request. */
   static async connect(options: ClientOptions): Promise<Client> {
-    return new Client(await findTarget(options.kubeConfig, options.context), options);
+    return new Client(await findDestination(options.kubeConfig, options.context), options);
   }
 
-  private constructor(target: Target, options: ClientOptions) {
+  private constructor(destination: Destination, options: ClientOptions) {
     const { fieldManager, onRequest, clock = systemClock, logger = silentLogger } = options;
     const { requestTimeoutMs: timeoutMs = 30_000 } = options;
     if (!(timeoutMs > 0)) throw new ConfigError(`requestTimeoutMs must be above 0, not ${timeoutMs}`);
     const userAgent = `${encodeURIComponent(fieldManager)} (kube-syncer)`;
     this.#waits = new Waits(clock);
-    this.#connections = new Connections(target, clock, logger, this.#waits);
-    this.#transport = new Transport(this.#connections, this.#waits, { clock, timeoutMs, userAgent, onRequest });
+    this.#pool = new Pool(destination, clock, logger, this.#waits);
+    this.#transport = new Transport(this.#pool, this.#waits, { clock, timeoutMs, userAgent, onRequest });
     this.#warnings = new Warnings(logger);
     this.#writeQuery = queryString({ fieldManager });
-    this.server = this.#connections.server;
-    this.context = target.context;
-    this.namespace = target.namespace;
+    this.server = this.#pool.server;
+    this.context = destination.context;
+    this.namespace = destination.namespace;
   }
 
   /** Finds a kind's plural, scope and status subresource. Hits are cached; a miss throws `KindNotServed`. */
@@ -212,7 +212,7 @@ export class Client {
   /** Ends every request and closes every connection. */
   close(): void {
     this.#waits.close();
-    this.#connections.close();
+    this.#pool.close();
   }
 
   async #write(resource: Resource, request: Request, options: WriteOptions): Promise<StoredObject> {

@@ -3,7 +3,7 @@ import type { RequestOptions } from 'node:https';
 import { ConfigError, messageOf } from '../support/errors.js';
 import { kubeConfigFor } from './client-node.js';
 import { runExecPlugin, type ExecCredential } from './exec-plugin.js';
-import type { KubeConfigLike, Target } from './kubeconfig.js';
+import type { KubeConfigLike, Destination } from './kubeconfig.js';
 
 export type Headers = Record<string, string | string[]>;
 
@@ -19,7 +19,10 @@ export interface Credentials {
 }
 
 /** Reads the credentials afresh, from wherever they come. */
-export async function loadCredentials({ cluster, user, delegate }: Target, signal: AbortSignal): Promise<Credentials> {
+export async function loadCredentials(
+  { cluster, user, delegate }: Destination,
+  signal: AbortSignal,
+): Promise<Credentials> {
   if (delegate) return askKubeConfig(delegate);
   const [ca, cert, key, fileToken] = await Promise.all([
     readInlineOrFile('certificate authority', cluster.caData, cluster.caFile),

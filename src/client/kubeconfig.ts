@@ -17,7 +17,7 @@ export interface KubeConfigLike {
 export type KubeConfigSource = string | KubeConfigLike;
 
 /** One cluster, and who we are there. */
-export interface Target {
+export interface Destination {
   readonly context: string;
   readonly namespace: string;
   readonly cluster: ClusterEntry;
@@ -27,27 +27,27 @@ export interface Target {
 }
 
 /** Finds the configuration as kubectl does: the given source, `KUBECONFIG`, `~/.kube/config`, then the pod's own. */
-export async function findTarget(
+export async function findDestination(
   source: KubeConfigSource | undefined,
   context: string | undefined,
   serviceAccountFolder = '/var/run/secrets/kubernetes.io/serviceaccount',
-): Promise<Target> {
-  if (typeof source === 'object') return targetOfObject(source, context);
+): Promise<Destination> {
+  if (typeof source === 'object') return destinationOfObject(source, context);
   const named = source === undefined ? (process.env.KUBECONFIG ?? '').split(delimiter).filter(Boolean) : [source];
   const paths = named.length > 0 ? named : [join(homedir(), '.kube', 'config')];
   const files = (await Promise.all(paths.map(readKubeConfigFile))).filter((file) => file !== undefined);
-  if (files.length > 0) return targetOfFiles(files, context);
+  if (files.length > 0) return destinationOfFiles(files, context);
   // Falling back from a file that was asked for would reach some other cluster.
   if (named.length > 0) throw new ConfigError(`There is no kubeconfig at ${named.map(quote).join(' or ')}`);
   if (context) throw new ConfigError(`The context ${quote(context)} needs a kubeconfig, and there is none`);
-  return targetOfPod(serviceAccountFolder);
+  return destinationOfPod(serviceAccountFolder);
 }
 
 function quote(text: string): string {
   return JSON.stringify(text);
 }
 
-function targetOfFiles(files: readonly KubeConfigFile[], wanted: string | undefined): Target {
+function destinationOfFiles(files: readonly KubeConfigFile[], wanted: string | undefined): Destination {
   const where = `The kubeconfig ${files.map(({ path }) => path).join(delimiter)}`;
   // The first file to define a name wins.
   const find = <T>(noun: string, name: string, section: (file: KubeConfigFile) => Map<string, T>): T => {
@@ -67,7 +67,7 @@ function targetOfFiles(files: readonly KubeConfigFile[], wanted: string | undefi
   };
 }
 
-function targetOfObject(given: KubeConfigLike, wanted: string | undefined): Target {
+function destinationOfObject(given: KubeConfigLike, wanted: string | undefined): Destination {
   if (typeof given?.getCurrentCluster !== 'function' || typeof given.applyToHTTPSOptions !== 'function') {
     throw new ConfigError('kubeConfig must be a path or a KubeConfig of @kubernetes/client-node');
   }
@@ -85,7 +85,7 @@ function targetOfObject(given: KubeConfigLike, wanted: string | undefined): Targ
   return { context, namespace, cluster: { server: cluster.server, proxyUrl: cluster.proxyUrl }, user: {}, delegate };
 }
 
-async function targetOfPod(folder: string): Promise<Target> {
+async function destinationOfPod(folder: string): Promise<Destination> {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
   if (!host || !port) {
     throw new ConfigError('No cluster is configured: pass a kubeconfig, set KUBECONFIG, or run inside a pod');

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { backoffDelay, jitter } from '../support/backoff.js';
 import type { Clock } from '../support/clock.js';
 import { ConnectionError } from '../support/errors.js';
-import type { Connections, Session } from './connections.js';
+import type { Pool, Session } from './pool.js';
 import type { Headers } from './credentials.js';
 import type { ClientOptions, RequestOptions } from './options.js';
 import { unlessAborted, type Settle, type Waits } from './waits.js';
@@ -44,7 +44,7 @@ class Failure {
 /** Sends requests, with deadlines and retries. */
 export class Transport {
   constructor(
-    private readonly connections: Connections,
+    private readonly pool: Pool,
     private readonly waits: Waits,
     private readonly settings: { clock: Clock; timeoutMs: number; userAgent: string } & Pick<
       ClientOptions,
@@ -54,25 +54,25 @@ export class Transport {
 
   /** Gives the last response, whatever its status. Throws if there is none. */
   async send(request: Request, options: RequestOptions): Promise<Response> {
-    const { connections, waits } = this;
+    const { pool, waits } = this;
     const { signal } = options;
     const body = request.body === undefined ? undefined : JSON.stringify(request.body);
     let retries = 0;
     let reloaded = false;
     for (;;) {
       waits.throwIfEnded(signal);
-      const session = connections.fresh ?? (await unlessAborted(connections.refresh(), signal, waits));
+      const session = pool.fresh ?? (await unlessAborted(pool.refresh(), signal, waits));
       options.beforeSend?.();
       let outcome: Response | Failure;
       try {
         outcome = await this.#attempt(session, request, body, signal);
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
-        if (error.how === 'stale' || error.how === 'silent') connections.dropIdle();
+        if (error.how === 'stale' || error.how === 'silent') pool.dropIdle();
         outcome = error;
       }
       if (!(outcome instanceof Failure) && outcome.code === 401 && !reloaded) {
-        connections.expire(session);
+        pool.expire(session);
         reloaded = true;
         continue;
       }
@@ -81,7 +81,7 @@ export class Transport {
       if (delayMs === undefined) {
         if (!(outcome instanceof Failure)) return outcome;
         // No cause is attached: Node's errors can hold the bytes received.
-        throw new ConnectionError(`Cannot ${request.action} at ${connections.server}: ${outcome.detail}`);
+        throw new ConnectionError(`Cannot ${request.action} at ${pool.server}: ${outcome.detail}`);
       }
       if (delayMs > 0) await waits.pause(delayMs, signal);
     }
@@ -102,7 +102,7 @@ export class Transport {
     const report = (code?: number): void => {
       if (reported) return;
       reported = true;
-      onRequest?.({ method, host: this.connections.host, code, seconds: (clock.now() - startedAt) / 1000 });
+      onRequest?.({ method, host: this.pool.host, code, seconds: (clock.now() - startedAt) / 1000 });
     };
     const receive = (incoming: IncomingMessage, settle: Settle<Response>): void => {
       const code = incoming.statusCode ?? 0;
@@ -136,7 +136,7 @@ export class Transport {
         deadlineMs: timeoutMs,
         signal,
         start: (settle) => {
-          const outgoing = this.connections.open(session, method, request.path, headers);
+          const outgoing = this.pool.open(session, method, request.path, headers);
           let answered = false;
           outgoing.on('error', (error) =>
             settle.reject(failureOf(error, outgoing.reusedSocket && !answered, streaming)),

@@ -46,7 +46,7 @@ interface Derived {
   readonly others: Access[];
 }
 
-export function placeOf(use: Use, home: string): { kind: KindInfo; cluster: string } {
+export function kindAndCluster(use: Use, home: string): { kind: KindInfo; cluster: string } {
   return 'apiVersion' in use ? { kind: use, cluster: home } : { kind: use.kind, cluster: use.cluster ?? home };
 }
 
@@ -54,7 +54,7 @@ function syncerAccess(controller: SyncController, home: string, clusterNames: re
   const declarations = controller.steps.map(({ declaration }) => declaration);
   const declared = declarations.flatMap((declaration) => stepAccess(declaration, home, clusterNames));
   const retired = (controller.retired ?? []).map((use): Access => ({
-    ...placeOf(use, home),
+    ...kindAndCluster(use, home),
     verbs: [...read, 'delete'],
     cache: 'children',
     optional: true,
@@ -76,7 +76,7 @@ function syncerAccess(controller: SyncController, home: string, clusterNames: re
   };
 }
 
-export function stepAccess(declaration: Declaration, home: string, clusterNames: readonly string[]): Access[] {
+function stepAccess(declaration: Declaration, home: string, clusterNames: readonly string[]): Access[] {
   const { verb, kind, cluster = home, namespace, allNamespaces, ifPermitted, deletion, immutable } = declaration;
   if (!kind) return [];
   const deletes = verb === 'deletes' || (verb === 'owns' && (deletion !== 'keep' || immutable === 'recreate'));
@@ -104,7 +104,7 @@ const plainUses: Record<keyof Uses, Pick<Access, 'verbs' | 'cache' | 'subresourc
 
 function plainAccess({ uses = {}, watches = [], finalize }: PlainController, home: string): Derived {
   const used = (Object.keys(plainUses) as (keyof Uses)[]).flatMap((how) =>
-    (uses[how] ?? []).flatMap((use) => plainUses[how].map((access) => ({ ...placeOf(use, home), ...access }))),
+    (uses[how] ?? []).flatMap((use) => plainUses[how].map((access) => ({ ...kindAndCluster(use, home), ...access }))),
   );
   const watched = watches.map(({ kind, cluster = home, selector }): Access => ({
     kind,

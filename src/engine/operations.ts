@@ -18,7 +18,7 @@ import { targetOf, type Scope, type Target } from './scope.js';
 import type { Store } from './stores/store.js';
 import { isNamespaceTerminating, syncChild } from './writes/child.js';
 import { converge, mutated, read, type Outcome } from './writes/converge.js';
-import { canReference, Claim, type Owner } from './writes/ownership.js';
+import { canReference, Ownership, type Owner } from './writes/ownership.js';
 import { writeStatus } from './writes/status.js';
 
 /** Throws if a kind may not be used in this way. */
@@ -166,14 +166,14 @@ async function createOrPatch(
     );
   }
   const terms = { byReference: true, sameCluster: true, adopt: options.adopt === true };
-  const claim = owner && new Claim(owner, { operator: scope.operator }, terms);
+  const ownership = owner && new Ownership(owner, { operator: scope.operator }, terms);
   const writer = owner && options.key === undefined ? undefined : `${scope.operator} ${target.syncer}`;
   const mutate = (draft: KubeObject, current?: StoredObject): unknown =>
     options.mutate(draft as Draft<KubeObject>, { current: current as Live<KubeObject> | undefined });
   try {
     const outcome = await syncChild(scope, target, {
       from: owner ? 'children' : 'cache',
-      claim,
+      ownership,
       writer,
       mutate,
       immutable: options.immutable,

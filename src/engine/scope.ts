@@ -10,6 +10,7 @@ import type { JsonObject } from '../support/json.js';
 import { loggerFrom, type Logger } from '../support/logger.js';
 import type { Store, Stores } from './stores/store.js';
 import { redactError, SyncError, type Whereabouts } from './sync-error.js';
+import { identify } from './writes/marks.js';
 
 /** What an engine remembers between passes. Forgetting any of it costs a harmless request, nothing more. */
 export type Memory = LRUCache<string, string>;
@@ -45,6 +46,11 @@ export interface Target extends Whereabouts {
 export function targetOf(syncer: string, store: Store, kind: Target['kind'], { namespace, name }: ObjectKey): Target {
   const key = kind.namespaced ? { namespace, name } : { name };
   return { syncer, store, kind, key, phase: 'read', object: describeObject(kind, key) };
+}
+
+/** The same for every target that is one object. */
+export function placedId({ store, kind, key }: Target): string {
+  return `${store.cluster} ${identify(kind, key)}`;
 }
 
 /** A write that changed something. */

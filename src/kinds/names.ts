@@ -32,6 +32,10 @@ function withHash(readable: string, original: string, max: number): string {
   return start === '' ? hash : `${start}-${hash}`;
 }
 
+export function isNamespaceName(text: unknown): text is string {
+  return typeof text === 'string' && /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text);
+}
+
 export function isLabelValue(text: string): boolean {
   return text.length <= longestLabel && /^([A-Za-z0-9]([\w.-]*[A-Za-z0-9])?)?$/.test(text);
 }

@@ -1,3 +1,4 @@
+import { operatorLabel } from '../engine/writes/marks.js';
 import { coreSchemas } from '../kinds/core-schemas.js';
 import { groupKind, groupOf, type KindInfo, type PrinterColumn } from '../kinds/kind.js';
 import { labelValue } from '../kinds/names.js';
@@ -37,7 +38,7 @@ export function crdFor(kind: KindInfo, options: CrdSettings): KubeObject {
   return clone({
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${group}`, labels: { 'kube-syncer.dev/operator': labelValue(options.operator) } },
+    metadata: { name: `${plural}.${group}`, labels: { [operatorLabel]: labelValue(options.operator) } },
     spec: {
       group,
       scope: kind.namespaced ? 'Namespaced' : 'Cluster',

@@ -1,6 +1,7 @@
 import { defaultCluster } from '../dsl/clusters.js';
 import type { Operator } from '../dsl/operator.js';
 import { bucketCount } from '../engine/writes/marks.js';
+import { isNamespaceName } from '../kinds/names.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { ConfigError } from '../support/errors.js';
 import { clone } from '../support/json.js';
@@ -51,7 +52,7 @@ export function manifestsFor(operator: Operator, options: ManifestOptions = {}):
 function checkOptions({ namespace, watchNamespaces, shards, replicas, image }: ManifestOptions): void {
   if (watchNamespaces?.length === 0) throw new ConfigError('watchNamespaces is empty; leave it out to work in all');
   for (const name of [namespace, ...(watchNamespaces ?? [])]) {
-    if (name !== undefined && !/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(name)) {
+    if (name !== undefined && !isNamespaceName(name)) {
       throw new ConfigError(
         `a namespace has at most 63 lower-case letters, digits and "-", not ${JSON.stringify(name)}`,
       );

@@ -1,6 +1,6 @@
 import type { Schema } from '../schema/schema.js';
 import { getOwn, isEmpty, isObject, setOwn, type JsonObject } from '../support/json.js';
-import { entryNamesFor, fieldSchema } from './merge-rules.js';
+import { entryNamesFor, schemaAt } from './merge-rules.js';
 
 /** The fields that one writer merged: `1` for a whole value, the entries' names for a keyed list. Never values. */
 export interface Claims {
@@ -31,13 +31,13 @@ export function dropUnclaimed(target: JsonObject, before: Claims, now: unknown, 
     if (value === undefined || is === 1) continue;
 
     if (Array.isArray(was) && Array.isArray(value)) {
-      const namesOf = entryNamesFor(field, fieldSchema(schema, field));
+      const namesOf = entryNamesFor(field, schemaAt(schema, field));
       const stale = new Set(was.filter((name) => !(Array.isArray(is) && is.includes(name))));
       const kept = value.filter((entry) => !namesOf?.(entry).some((name) => stale.has(name)));
       dropped ||= kept.length < value.length;
       setOwn(target, field, kept);
     } else if (isObject(was) && isObject(value)) {
-      dropped = dropUnclaimed(value, was, is, fieldSchema(schema, field)) || dropped;
+      dropped = dropUnclaimed(value, was, is, schemaAt(schema, field)) || dropped;
     }
     if (is === undefined && (was === 1 || isEmpty(getOwn(target, field)))) {
       delete target[field];

@@ -1,3 +1,4 @@
+import { fieldSchema } from '../schema/fields.js';
 import type { Schema } from '../schema/schema.js';
 import { getOwn, isObject } from '../support/json.js';
 
@@ -74,7 +75,6 @@ export function isWholeGroup(field: string, schema: Schema | undefined): boolean
   return declared === undefined ? wholeGroups.has(field) : declared === 'atomic';
 }
 
-export function fieldSchema(schema: Schema | undefined, field: string): Schema | undefined {
-  const found = getOwn(schema?.properties, field) ?? schema?.additionalProperties;
-  return isObject(found) ? found : undefined;
+export function schemaAt(schema: Schema | undefined, field: string): Schema | undefined {
+  return schema && fieldSchema(schema, field);
 }

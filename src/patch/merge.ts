@@ -2,7 +2,7 @@ import type { Schema } from '../schema/schema.js';
 import { KubeSyncerError } from '../support/errors.js';
 import { getOwn, isObject, setOwn, type JsonObject } from '../support/json.js';
 import { claimsUnder, type Claims } from './claims.js';
-import { entryNamesFor, fieldSchema, isWholeGroup, type EntryNames } from './merge-rules.js';
+import { entryNamesFor, schemaAt, isWholeGroup, type EntryNames } from './merge-rules.js';
 import { plainJson } from './plain-json.js';
 
 /** Any subset of `T`'s fields. List entries are given whole. */
@@ -65,7 +65,7 @@ function descend({ claims, schema, editable }: Place, field: string): Place {
   // What was claimed whole stays claimed whole.
   return {
     claims: getOwn(claims, field) === 1 ? {} : claimsUnder(claims, field),
-    schema: fieldSchema(schema, field),
+    schema: schemaAt(schema, field),
     editable,
   };
 }
@@ -81,7 +81,7 @@ function findPath(root: JsonObject, target: JsonObject): string[] | undefined {
 
 function mergeInto(target: JsonObject, partial: JsonObject, place: Place): void {
   for (const [field, value] of Object.entries(partial)) {
-    const schema = fieldSchema(place.schema, field);
+    const schema = schemaAt(place.schema, field);
     const existing = getOwn(target, field);
     const namesOf = Array.isArray(value) ? entryNamesFor(field, schema) : undefined;
 

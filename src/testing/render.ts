@@ -2,11 +2,10 @@ import type { Operator } from '../dsl/operator.js';
 import type { Pass } from '../engine/pass/pass.js';
 import { waitingOf, type Waiting } from '../engine/pass/report.js';
 import { withoutBookkeeping } from '../engine/plan.js';
-import type { Target } from '../engine/scope.js';
-import { identify, markOf, ownerLabel } from '../engine/writes/marks.js';
+import { placedId } from '../engine/scope.js';
+import { identify, markAnnotation, markOf, ownerLabel } from '../engine/writes/marks.js';
 import { describeObject, formatKey, groupKind, type KindInfo, type KindRef, type ObjectKey } from '../kinds/kind.js';
 import type { KubeObject, Live } from '../kinds/wire.js';
-import { reservedPrefix } from '../patch/draft.js';
 import { KubeSyncerError } from '../support/errors.js';
 import { clone, isEmpty } from '../support/json.js';
 import { didYouMean } from '../support/suggest.js';
@@ -103,17 +102,13 @@ function asAuthored(stored: KubeObject, invented: ReadonlySet<string>): KubeObje
   const { metadata } = object;
   if (invented.has(markOf(object)?.ownerUid ?? '')) {
     delete metadata.labels?.[ownerLabel];
-    delete metadata.annotations?.[`${reservedPrefix}child`];
+    delete metadata.annotations?.[markAnnotation];
   }
   metadata.ownerReferences = metadata.ownerReferences?.filter(({ uid }) => !invented.has(uid));
   for (const field of ['annotations', 'ownerReferences'] as const) {
     if (isEmpty(metadata[field] ?? {})) delete metadata[field];
   }
   return object;
-}
-
-function placedId({ store, kind, key }: Target): string {
-  return `${store.cluster} ${identify(kind, key)}`;
 }
 
 function lastOfEach<T>(items: readonly T[], idOf: (item: T) => string): T[] {

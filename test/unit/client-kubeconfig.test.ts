@@ -1,7 +1,7 @@
 import { delimiter, join } from 'node:path';
 import { inspect } from 'node:util';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { findTarget } from '../../src/client/kubeconfig.js';
+import { findDestination } from '../../src/client/kubeconfig.js';
 import {
   configMaps,
   failureOf,
@@ -53,21 +53,21 @@ describe('finding the configuration', () => {
     write('namespace', 'operators\n');
     vi.stubEnv('KUBERNETES_SERVICE_HOST', '::1');
     vi.stubEnv('KUBERNETES_SERVICE_PORT', '1');
-    expect(await findTarget(undefined, undefined, folder)).toMatchObject({
+    expect(await findDestination(undefined, undefined, folder)).toMatchObject({
       namespace: 'operators',
       cluster: { server: 'https://[::1]:1', caFile: join(folder, 'ca.crt') },
       user: { tokenFile: join(folder, 'token') },
     });
-    await expect(findTarget(undefined, 'staging', folder)).rejects.toThrow('needs a kubeconfig');
-    await expect(findTarget('', undefined, folder)).rejects.toThrow('There is no kubeconfig');
+    await expect(findDestination(undefined, 'staging', folder)).rejects.toThrow('needs a kubeconfig');
+    await expect(findDestination('', undefined, folder)).rejects.toThrow('There is no kubeconfig');
     vi.stubEnv('KUBECONFIG', join(folder, 'absent'));
-    await expect(findTarget(undefined, undefined, folder)).rejects.toThrow('There is no kubeconfig');
+    await expect(findDestination(undefined, undefined, folder)).rejects.toThrow('There is no kubeconfig');
   });
 
   it("finds an exec plugin's relative path beside the kubeconfig, and leaves a bare name to PATH", async () => {
     const { folder, write } = scratchFolder();
     const commandFor = async (command: string) =>
-      (await findTarget(write('config', kubeConfigOf({}, { exec: { command } })), undefined)).user.exec?.command;
+      (await findDestination(write('config', kubeConfigOf({}, { exec: { command } })), undefined)).user.exec?.command;
     expect([await commandFor('./login'), await commandFor('login')]).toEqual([join(folder, 'login'), 'login']);
   });
 

@@ -1,4 +1,4 @@
-import { placeOf as placeOfUse } from '../../dsl/access.js';
+import { kindAndCluster } from '../../dsl/access.js';
 import { formatKey, groupKind, type Resource } from '../../kinds/kind.js';
 import type { StoredObject } from '../../kinds/wire.js';
 import { ApiError, ConfigError, isRetryable } from '../../support/errors.js';
@@ -99,7 +99,7 @@ function declaredPlaces({ scope, controller, owner }: Pass): Place[] {
     if (!places.has(id) || place.namespace === undefined) places.set(id, place);
   };
   for (const use of controller.retired ?? []) {
-    const { kind, cluster } = placeOfUse(use, scope.store().cluster);
+    const { kind, cluster } = kindAndCluster(use, scope.store().cluster);
     add({ store: scope.store(cluster), kind, namespace: undefined, retired: true });
   }
   for (const { declaration } of controller.steps) {

@@ -1,6 +1,6 @@
 import type { ItemContext, Step, Syncers } from '../../dsl/syncer.js';
 import { groupKind, type KindInfo } from '../../kinds/kind.js';
-import { nameFault } from '../../kinds/names.js';
+import { isNamespaceName, nameFault } from '../../kinds/names.js';
 import type { StoredObject } from '../../kinds/wire.js';
 import { callSync } from '../../patch/draft.js';
 import { KubeSyncerError } from '../../support/errors.js';
@@ -52,7 +52,7 @@ export function placeOf(pass: Pass, { key, declaration }: Step, context: StepCon
 
   const namespace: unknown = callSync('namespace', () => namespaceOf?.(context)) ?? homeNamespace(pass.owner);
   // An empty one would read as "all namespaces".
-  if (typeof namespace !== 'string' || !/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(namespace)) {
+  if (!isNamespaceName(namespace)) {
     throw new KubeSyncerError(`${JSON.stringify(namespace)?.slice(0, 100)} is not a valid namespace`);
   }
   return { ...place, namespace };

@@ -37,7 +37,8 @@ export async function runPass(scope: Scope, controller: SyncController, owner: S
   if (state !== 'deleted') {
     const verdict = { error, paused: state === 'paused', prepared: pass.isPrepared };
     const statusError = await report(pass, verdict).catch((thrown: unknown) => scope.failure(thrown, pass.at));
-    if (error && statusError) scope.log.warn({ error: statusError.message }, 'The status failed as well');
+    if (error && statusError && !scope.signal.aborted)
+      scope.log.warn({ error: statusError.message }, 'The status failed as well');
     // A lost status has to be written again, even when the failure that it reports is final.
     error =
       error && !error.retryable && statusError?.retryable && statusError.phase !== 'status'

@@ -3,11 +3,11 @@ import { formatKey } from '../../kinds/kind.js';
 import type { KubeObject, StoredObject } from '../../kinds/wire.js';
 import { isApiError, KubeSyncerError } from '../../support/errors.js';
 import { freeze } from '../../support/json.js';
-import type { Target } from '../scope.js';
+import { placedId, type Target } from '../scope.js';
 import { isNamespaceTerminating, syncChild } from '../writes/child.js';
 import { converge, mutated, read, type Outcome } from '../writes/converge.js';
-import { identify, isCopy } from '../writes/marks.js';
-import { canReference, Claim, isOwnedOnlyBy, provenMark } from '../writes/ownership.js';
+import { isCopy } from '../writes/marks.js';
+import { canReference, Ownership, isOwnedOnlyBy, provenMark } from '../writes/ownership.js';
 import { remove } from '../writes/remove.js';
 import { aimAtNamed, ask, nameOf, placeOf, type ItemResult, type Place, type VerbRunner } from './evaluate.js';
 import { entryId, type InventoryEntry } from './inventory.js';
@@ -26,14 +26,14 @@ export const owns: VerbRunner = async (pass, step, context) => {
 
   const entry = entryFor(target, place);
   const earlier = pass.inventory.get(entryId(entry));
-  const claim = claimFor(pass, step, place);
+  const ownership = ownershipFor(pass, step, place);
   // Also when nothing is written: someone may have taken the finalizer off.
-  if (claim.needsFinalizer) await pass.holdOwner();
+  if (ownership.needsFinalizer) await pass.holdOwner();
   try {
     const { object, settled } = await tolerateRefusal(pass, target, () =>
       syncChild(scope, target, {
         from: 'children',
-        claim,
+        ownership,
         settled: earlier?.settled,
         immutable: declaration.immutable,
         mutate: (draft, current) => declaration.mutate?.(draft, { ...context, current }),
@@ -61,7 +61,7 @@ export const observes: VerbRunner = async (pass, step, context) => {
   const target = aimAtNamed(pass, step, place, nameOf(step, context));
   const object = await read(pass.scope, target, 'children');
   if (!object) return { waiting: `paused, and ${target.object} does not exist` };
-  claimFor(pass, step, place).check(object);
+  ownershipFor(pass, step, place).check(object);
   return { output: object, subject: target.object };
 };
 
@@ -114,7 +114,7 @@ export const deletes: VerbRunner = async (pass, step, context): Promise<ItemResu
   return wait && removal === 'terminating' ? { waiting: `${target.object} is being deleted` } : {};
 };
 
-function claimFor({ scope, owner, controller }: Pass, { key, declaration }: Step, place: Place): Claim {
+function ownershipFor({ scope, owner, controller }: Pass, { key, declaration }: Step, place: Place): Ownership {
   const sameCluster = place.store === scope.store();
   const keep = declaration.deletion === 'keep' || undefined;
   const terms = {
@@ -122,15 +122,11 @@ function claimFor({ scope, owner, controller }: Pass, { key, declaration }: Step
     byReference: sameCluster && canReference(owner, place.namespace),
     adopt: declaration.adopt === true,
   };
-  return new Claim(owner, { operator: scope.operator, controller: controller.name, syncer: key, keep }, terms);
+  return new Ownership(owner, { operator: scope.operator, controller: controller.name, syncer: key, keep }, terms);
 }
 
 function entryFor({ syncer, kind: { apiVersion, kind }, key }: Target, { cluster }: Place): InventoryEntry {
   return { syncer, apiVersion, kind, ...key, cluster };
-}
-
-function placedId({ store, kind, key }: Target): string {
-  return `${store.cluster} ${identify(kind, key)}`;
 }
 
 /** Two names of one cluster give a fan-out the same object twice, which is fine. Any other repeat would flap. */

@@ -1,3 +1,4 @@
+import { isAdmissionVerdict } from '../../client/scrub.js';
 import { holdsData } from '../../dsl/check-placement.js';
 import type { ImmutablePolicy } from '../../dsl/syncer.js';
 import { isSecret } from '../../kinds/kind.js';
@@ -7,12 +8,12 @@ import { ApiError, isApiError, KubeSyncerError } from '../../support/errors.js';
 import { equal } from '../../support/json.js';
 import type { Scope, Target } from '../scope.js';
 import { converge, mutated, type Intent, type Outcome } from './converge.js';
-import type { Claim } from './ownership.js';
+import type { Ownership } from './ownership.js';
 import { remove } from './remove.js';
 
 export interface ChildIntent extends Pick<Intent, 'from' | 'beforeWrite' | 'settled'> {
   /** Absent for an object that has no owner. */
-  readonly claim: Claim | undefined;
+  readonly ownership: Ownership | undefined;
   readonly writer?: string | undefined;
   readonly mutate: (draft: KubeObject, current: StoredObject | undefined) => unknown;
   readonly immutable?: ImmutablePolicy | undefined;
@@ -20,15 +21,15 @@ export interface ChildIntent extends Pick<Intent, 'from' | 'beforeWrite' | 'sett
   readonly beforeDelete?: () => Promise<void>;
 }
 
-/** Creates or patches an object under its owner's claim and its policy for immutable changes. */
+/** Creates or patches an object under its ownership and its policy for immutable changes. */
 export async function syncChild(scope: Scope, target: Target, child: ChildIntent): Promise<Outcome> {
-  const { claim, immutable } = child;
-  const ownerIsLeaving = claim?.owner.metadata.deletionTimestamp !== undefined;
+  const { ownership, immutable } = child;
+  const ownerIsLeaving = ownership?.owner.metadata.deletionTimestamp !== undefined;
   const desire = (
     current: StoredObject | undefined,
     start: KubeObject | undefined = current,
   ): KubeObject | undefined => {
-    if (current) claim?.check(current);
+    if (current) ownership?.check(current);
     if (current ? current.metadata.deletionTimestamp : ownerIsLeaving) return undefined;
     const fault = current ? undefined : nameFault(target.kind, target.key.name);
     if (fault) throw new KubeSyncerError(`the name ${fault}`);
@@ -38,11 +39,11 @@ export async function syncChild(scope: Scope, target: Target, child: ChildIntent
         ? untouched(current)
         : mutated(scope, target, start, { writer: child.writer, mutate });
     // A new reference would undo an orphaning deletion.
-    return claim && !ownerIsLeaving ? claim.apply(desired) : desired;
+    return ownership && !ownerIsLeaving ? ownership.apply(desired) : desired;
   };
   const write = async (intent: Intent): Promise<Outcome> => {
     const outcome = await converge(scope, target, intent);
-    if (outcome.change) scope.changed(outcome.change, claim?.owner);
+    if (outcome.change) scope.changed(outcome.change, ownership?.owner);
     return outcome;
   };
 
@@ -59,10 +60,10 @@ export async function syncChild(scope: Scope, target: Target, child: ChildIntent
     await child.beforeDelete?.();
     // A built-in controller may write the status or an annotation meanwhile, which changes nothing about the refusal.
     const proof = (object: StoredObject): boolean => {
-      claim?.check(object);
+      ownership?.check(object);
       return equal(contentOf(object), contentOf(old));
     };
-    await remove(scope, target, old, { proof, owner: claim?.owner });
+    await remove(scope, target, old, { proof, owner: ownership?.owner });
     return write({ from: 'server', beforeWrite, desire: desireAnew });
   }
 }
@@ -76,8 +77,11 @@ function untouched({ metadata, ...content }: StoredObject): KubeObject {
   return { ...content, metadata: { ...metadata, labels: { ...labels }, annotations: { ...annotations } } };
 }
 
+/** Only the refusal of a field counts. An unreadable patch is a mistake, and a policy's veto must not be got round. */
 function refusesChange(error: unknown, { phase, kind }: Target): boolean {
-  return phase === 'patch' && isApiError(error, 422) && error.causes.length > 0 && !holdsData(kind);
+  if (phase !== 'patch' || holdsData(kind) || !isApiError(error, 422) || isAdmissionVerdict(error.message))
+    return false;
+  return error.causes.some(({ field }) => field !== undefined && field !== '' && field !== 'patch');
 }
 
 /** A replaced Secret starts from its old data, so that generated passwords stay. */

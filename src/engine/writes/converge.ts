@@ -6,7 +6,7 @@ import { backoffDelay } from '../../support/backoff.js';
 import { sleep, systemClock } from '../../support/clock.js';
 import { isApiError } from '../../support/errors.js';
 import { formatPath } from '../../support/json.js';
-import type { Change, Scope, Target } from '../scope.js';
+import { placedId, type Change, type Scope, type Target } from '../scope.js';
 import type { Source } from '../stores/store.js';
 
 export interface Intent {
@@ -91,8 +91,10 @@ async function write(scope: Scope, target: Target, intent: Intent, before: Store
   const operations = before ? diff(before, sent) : [];
   if (before && operations.length === 0) return { object: before };
   if (before) {
-    const known = [intent.settled, scope.memory.get(memoryKey(target, before))];
+    const known = [intent.settled, scope.memory.get(memoryKey(target))];
     const settled = known.some(Boolean) ? fingerprint(operations, before) : undefined;
+    // One that the owner's status holds need not be remembered as well.
+    if (settled && settled === intent.settled) scope.memory.delete(memoryKey(target));
     if (settled && known.includes(settled)) return { object: before, settled };
   }
 
@@ -110,7 +112,7 @@ async function write(scope: Scope, target: Target, intent: Intent, before: Store
   );
 
   const { settled, unstable } = examineResidual(intent, sent, after);
-  if (settled) scope.memory.set(memoryKey(target, after), settled);
+  if (settled) scope.memory.set(memoryKey(target), settled);
   if (!before)
     return { object: after, settled, change: { target, operation: 'created', sent, after, paths: [], unstable } };
 
@@ -141,8 +143,8 @@ function examineResidual(
     : { unstable: pathsOf(open, wanted) };
 }
 
-function memoryKey({ syncer }: Target, { metadata }: StoredObject): string {
-  return `settled ${metadata.uid} ${syncer}`;
+function memoryKey(target: Target): string {
+  return `settled ${placedId(target)} ${target.syncer}`;
 }
 
 /** Removals are mostly the server's defaults, which it puts back. */

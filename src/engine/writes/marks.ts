@@ -7,7 +7,7 @@ import { digest, isObject } from '../../support/json.js';
 export const operatorLabel = `${reservedPrefix}operator`;
 export const ownerLabel = `${reservedPrefix}owner-uid`;
 export const bucketLabel = `${reservedPrefix}bucket`;
-const markAnnotation = `${reservedPrefix}child`;
+export const markAnnotation = `${reservedPrefix}child`;
 
 /** Owners hash to a fixed number of buckets, and buckets to shards, so that no label changes with the shard count. */
 export const bucketCount = 256;

@@ -35,7 +35,7 @@ export function isOwnedOnlyBy(
 export type Owner = KubeObject & OwnerLike;
 
 /** How a child is tied to its owner. */
-export class Claim {
+export class Ownership {
   readonly mark: Mark;
   readonly #bucket: number;
 

@@ -7,7 +7,7 @@ import { ConfigError, messageOf } from '../support/errors.js';
 import type { Logger } from '../support/logger.js';
 import { proxyAgent } from './client-node.js';
 import { loadCredentials, type Credentials, type Headers } from './credentials.js';
-import type { Target } from './kubeconfig.js';
+import type { Destination } from './kubeconfig.js';
 import type { Waits } from './waits.js';
 
 const rereadMs = 60_000;
@@ -25,7 +25,7 @@ export interface Session {
 }
 
 /** Opens requests to one server, keeping its connections alive and its credentials fresh. */
-export class Connections {
+export class Pool {
   /** The server's URL, with no trailing slash and no password. */
   readonly server: string;
   readonly host: string;
@@ -33,25 +33,25 @@ export class Connections {
   readonly #port: string;
   readonly #pathPrefix: string;
   readonly #secure: boolean;
-  readonly #target: Target;
+  readonly #destination: Destination;
   #session: Session | undefined;
   #freshUntil = 0;
   #loading: Promise<Session> | undefined;
 
   constructor(
-    target: Target,
+    destination: Destination,
     private readonly clock: Clock,
     private readonly logger: Logger,
     private readonly waits: Waits,
   ) {
-    const url = parseServer(target);
+    const url = parseServer(destination);
     this.#pathPrefix = url.pathname.replace(/\/+$/, '');
     this.server = url.origin + this.#pathPrefix;
     this.host = url.host;
     this.#hostname = url.hostname.replace(/^\[|\]$/g, '');
     this.#port = url.port;
     this.#secure = url.protocol === 'https:';
-    this.#target = { ...target, cluster: { ...target.cluster, server: this.server } };
+    this.#destination = { ...destination, cluster: { ...destination.cluster, server: this.server } };
   }
 
   /** The session, unless its credentials are due to be read again. */
@@ -98,7 +98,7 @@ export class Connections {
         signal: undefined,
         start: ({ resolve, reject }) => {
           const giveUp = new AbortController();
-          loadCredentials(this.#target, giveUp.signal)
+          loadCredentials(this.#destination, giveUp.signal)
             .then((credentials) => this.#sessionFor(credentials))
             .then(resolve, reject);
           return () => giveUp.abort();
@@ -135,7 +135,7 @@ export class Connections {
     } catch (error) {
       throw new ConfigError(`The client certificate or its key is unusable: ${messageOf(error)}`, { retryable: true });
     }
-    const { cluster } = this.#target;
+    const { cluster } = this.#destination;
     const pooling = { keepAlive: true, keepAliveMsecs: 15_000, timeout: idleSocketMs };
     const agent = cluster.proxyUrl ? await proxyAgent(cluster) : new (this.#secure ? https : http).Agent(pooling);
     return { credentials, agent, tls: { secureContext, servername, rejectUnauthorized } };
@@ -147,14 +147,14 @@ export class Connections {
         throw new ConfigError(`The credentials put a character in the ${name} header that HTTP does not allow`);
       }
     }
-    const staysLocal = /^(localhost|::1|127(\.\d+){3})$/.test(this.#hostname) && !this.#target.cluster.proxyUrl;
+    const staysLocal = /^(localhost|::1|127(\.\d+){3})$/.test(this.#hostname) && !this.#destination.cluster.proxyUrl;
     if (headers.authorization && !this.#secure && !staysLocal) {
       throw new ConfigError(`Credentials are not sent unencrypted to ${this.server}: use https`);
     }
   }
 }
 
-function parseServer({ cluster: { server = '' }, context }: Target): URL {
+function parseServer({ cluster: { server = '' }, context }: Destination): URL {
   const text = server.includes('://') ? server : `https://${server}`;
   if (/^https?:/i.test(text) && URL.canParse(text)) return new URL(text);
   throw new ConfigError(`The cluster of the context "${context}" needs an http or https URL as its server`);
