@@ -61,7 +61,8 @@ function describeFault(error: unknown, file: string): string {
   if (problem && place) return `${shortPath(place)}: syntax error: ${problem}`;
   const [, missing, importer] = /^(Cannot find module .*)\nRequire stack:\n- (.*)/.exec(message) ?? [];
   if (missing && importer) return `${shortPath(importer)}: ${missing}`;
-  return `${shortPath(authorsFrame(error) ?? file)}: ${message}`;
+  // A declaration's error has the place in its text already.
+  return `${shortPath(authorsFrame(error) ?? file)}: ${message.replace(/\) at .+?:\d+: /, '): ')}`;
 }
 
 /** The innermost `file:line` of a stack that is in the author's own code. */

@@ -2,6 +2,7 @@ import type { CrdOptions, KindInfo } from '../kinds/kind.js';
 import type { Draft, Live } from '../kinds/wire.js';
 import type { Infer } from '../schema/infer.js';
 import { preservingUnknownFields } from '../schema/open.js';
+import { misspeltRequirements } from '../schema/requirements.js';
 import type { Schema } from '../schema/schema.js';
 import { structuralFaults } from '../schema/structural.js';
 import { checkDeclaration, rejectFaults } from './check-declaration.js';
@@ -122,7 +123,7 @@ export function defineKind(options: KindSpec & { readonly schema?: Schema | unde
   const subject = `defineKind(${String((options as Partial<KindSpec> | undefined)?.kind)})`;
   checkDeclaration(subject, 'kind', options);
   const { scope, preserveUnknownFields, ...info } = options;
-  const faults = info.schema ? structuralFaults(info.schema) : [];
+  const faults = info.schema ? [...structuralFaults(info.schema), ...misspeltRequirements(info.schema)] : [];
   rejectFaults(
     subject,
     faults.map(({ path, message }) => ({ path: ['schema', ...path], message })),

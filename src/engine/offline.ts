@@ -23,11 +23,11 @@ export class OfflineClusters {
     return this.#storeOf(cluster).put(object);
   }
 
-  pass(controller: Controller, owner: ObjectRef): Promise<PassResult> {
+  pass(controller: Controller, owner: ObjectRef, looksPastReadiness = true): Promise<PassResult> {
     const { name: operator, clusters = {} } = this.operator;
     const storeOf = (cluster: string): PreviewStore => this.#storeOf(cluster);
     return previewPass(
-      { operator, clock: this.clock, storeOf, clusters: clusterNames(clusters) },
+      { operator, clock: this.clock, storeOf, looksPastReadiness, clusters: clusterNames(clusters) },
       withSyncers(controller),
       owner,
     );

@@ -1,4 +1,5 @@
-import { groupKind } from '../kinds/kind.js';
+import { accessOf } from '../dsl/access.js';
+import { groupKind, type KindRef } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { diff, type PatchOperation } from '../patch/diff.js';
 import { withoutDefaults, withRemovedKept, withReplacedSecretsMasked } from '../patch/shown-diff.js';
@@ -28,13 +29,15 @@ export interface PlannedChange {
   readonly restarts: boolean;
   /** The server's reason, if it would refuse the write. */
   readonly refused?: string | undefined;
-  /** The syncers that must become ready before the write is made. */
+  /** The syncers that must become ready, or no longer be refused, before the write is made. */
   readonly awaits: readonly string[];
+  /** Why the running operator may not make the write, although this plan could. */
+  readonly warning?: string | undefined;
 }
 
 /** What syncing an owner would do. */
 export interface Plan {
-  /** In the order of writing; refused ones last. */
+  /** In the order of writing. */
   readonly changes: readonly PlannedChange[];
   /** The syncers that are not ready, or whose outcome cannot be known. */
   readonly waiting: readonly Waiting[];
@@ -43,15 +46,22 @@ export interface Plan {
 }
 
 export function planOf(pass: Pass): Plan {
-  const refused = pass.refusals.map(({ target, error }) => {
+  const changes = pass.scope.changes.map((change) => describe(pass, change.target, change));
+  // From the last, so that the earlier positions stay true.
+  for (const { target, error, position } of pass.refusals.toReversed()) {
     const { before, sent } = target.attempt ?? {};
     // With no answer to go by, what the patch would remove cannot be told from defaults that the server would restore.
     const after = before && sent ? (withRemovedKept(sent, before) as KubeObject) : sent;
-    return { ...describe(pass, target, { before, sent: after, after }), restarts: false, refused: error.message };
-  });
-  const made = pass.scope.changes.map((change) => describe(pass, change.target, change));
+    const blocked = changes
+      .splice(position)
+      .map((change) => ({ ...change, awaits: [...new Set([target.syncer, ...change.awaits])] }));
+    changes.push(
+      { ...describe(pass, target, { before, sent: after, after }), restarts: false, refused: error.message },
+      ...blocked,
+    );
+  }
   return {
-    changes: [...made, ...refused],
+    changes,
     waiting: waitingOf(pass),
     unplanned: pass.controller.steps.filter((step) => !pass.results.has(step)).map(({ key }) => key),
   };
@@ -68,6 +78,9 @@ function describe(
   const after = next && secrets.object(withoutBookkeeping(next), old);
   const before = old && (withReplacedSecretsMasked(secrets.object(old), after) as KubeObject);
   const step = pass.controller.steps.find((candidate) => candidate.key === syncer);
+  const prunedAfter = before && !after ? pass.prunedAfter.get(change.before?.metadata.uid ?? '') : undefined;
+  const awaited =
+    prunedAfter?.filter((other) => pass.results.get(other)?.assumedReady) ?? (step ? awaitedBy(pass, step) : []);
   return {
     syncer,
     action: !before ? 'create' : after ? 'patch' : 'delete',
@@ -79,8 +92,18 @@ function describe(
     after,
     patch: before && after ? diff(before, after) : [],
     restarts: change.before !== undefined && restarts(change.before, change.sent && change.after),
-    awaits: step ? awaitedBy(pass, step).map((need) => need.key) : [],
+    awaits: awaited.map((need) => need.key),
+    warning:
+      prunedAfter && !mayDelete(pass, kind)
+        ? `the derived RBAC does not allow this: list ${kind.kind} under retired`
+        : undefined,
   };
+}
+
+function mayDelete({ controller, scope }: Pass, kind: KindRef): boolean {
+  return accessOf(controller, scope.clusters).some(
+    (access) => groupKind(access.kind) === groupKind(kind) && access.verbs.includes('delete'),
+  );
 }
 
 const workloads = new Set(['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps']);

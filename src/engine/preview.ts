@@ -40,6 +40,8 @@ export interface PreviewOptions {
   readonly operator: string;
   readonly clock: Clock;
   readonly secrets?: Redactor;
+  /** True by default. */
+  readonly looksPastReadiness?: boolean;
   readonly clusters: readonly string[];
   /** Aliases of a cluster must get the same store. */
   readonly storeOf: (cluster: string) => PreviewStore;
@@ -60,7 +62,15 @@ export async function previewPass(
   const { schema } = controller.kind;
   const stored = stores().put(schema ? (validate(schema, applied).value as KubeObject) : applied);
   return runPass(
-    new Scope({ ...options, stores, secrets, signal, memory: createMemory(), logger: silentLogger }),
+    new Scope({
+      looksPastReadiness: true,
+      ...options,
+      stores,
+      secrets,
+      signal,
+      memory: createMemory(),
+      logger: silentLogger,
+    }),
     controller,
     stored,
   );

@@ -30,6 +30,8 @@ export interface ScopeOptions {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly signal: AbortSignal;
+  /** Goes on as if every step were ready, to show the whole graph. */
+  readonly looksPastReadiness?: boolean | undefined;
   /** Absent in a plan or a rendering, which also run no external effect. */
   readonly record?: (object: KubeObject, event: EventInput) => void;
 }
@@ -79,6 +81,7 @@ export class Scope {
   readonly clock: Clock;
   readonly signal: AbortSignal;
   readonly isPreview: boolean;
+  readonly looksPastReadiness: boolean;
   /** One from another engine, called by an external syncer, has not met this scope's secrets. */
   readonly #failures = new Set<unknown>();
 
@@ -90,6 +93,7 @@ export class Scope {
     this.memory = options.memory;
     this.clock = options.clock;
     this.signal = options.signal;
+    this.looksPastReadiness = options.looksPastReadiness === true;
     this.isPreview = options.record === undefined;
   }
 
@@ -146,7 +150,8 @@ export class Scope {
     if (this.#failures.has(error)) return error as SyncError;
     // A refusal of an immutable change often names no field.
     const refused = at.phase === 'patch' && isApiError(error, 422, 403) && 'attempt' in at && at.attempt;
-    const detail = refused ? ` (the patch changes ${listPaths(this.secrets.paths(refused.paths()))})` : '';
+    const isNamed = messageOf(error).includes('unknown field');
+    const detail = refused && !isNamed ? ` (the patch changes ${listPaths(this.secrets.paths(refused.paths()))})` : '';
     const failure = new SyncError(at, redactError(error, this.secrets), detail);
     this.#failures.add(failure);
     return failure;

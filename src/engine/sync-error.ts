@@ -30,13 +30,16 @@ export class SyncError extends KubeSyncerError {
   readonly faults: readonly Fault[];
 
   constructor({ syncer, object, phase }: Readonly<Whereabouts>, cause: unknown, detail = '') {
-    const message = messageOf(cause) + detail;
+    const message = messageOf(cause) + detail + placeOfSlip(cause);
     // The client's and the validator's own messages name the object already.
     const named = cause instanceof KubeSyncerError && message.includes(object);
-    super(`${syncer}: ${named ? '' : `${phase} failed for ${object}: `}${message}`, {
-      retryable: isRetryable(cause),
-      cause,
-    });
+    super(
+      `${syncer}: ${named ? '' : `${phase === 'evaluate' ? 'failed' : `${phase} failed`} for ${object}: `}${message}`,
+      {
+        retryable: isRetryable(cause),
+        cause,
+      },
+    );
     this.syncer = syncer;
     this.object = object;
     this.phase = phase;
@@ -46,6 +49,13 @@ export class SyncError extends KubeSyncerError {
     this.causes = refusal?.causes ?? [];
     this.faults = cause instanceof ValidationError ? cause.faults : [];
   }
+}
+
+/** "Cannot read properties of undefined" is of no use without a line. */
+function placeOfSlip(cause: unknown): string {
+  if (!(cause instanceof Error) || !/^(Type|Reference)Error$/.test(cause.name)) return '';
+  const [, place] = /^\s+at .*?([^/\\]+:\d+):\d+\)?$/m.exec(cause.stack ?? '') ?? [];
+  return place === undefined ? '' : ` (at ${place})`;
 }
 
 /** An error that is safe to pass on. Any field of the original could hold a value, so only known ones are copied. */

@@ -1,3 +1,4 @@
+import { getOwn } from '../support/json.js';
 import * as kinds from './builtin.js';
 import { findCondition, isConditionTrue, type AnyCondition } from './conditions.js';
 import { groupKind, type KindRef } from './kind.js';
@@ -35,6 +36,13 @@ export function isReady(object: Observed): boolean {
   const ready = findCondition(conditions, 'Ready');
   if (ready) return ready.status === 'True' && !isStale(ready.observedGeneration, generation);
   return builtinKinds.has(groupKind(object));
+}
+
+/** Why an object will never become ready, if that is certain. So far only a Job can tell. */
+export function failureOf(object: unknown): string | undefined {
+  if (getOwn(object, 'kind') !== 'Job' || getOwn(object, 'apiVersion') !== kinds.Job.apiVersion) return undefined;
+  const failed = findCondition((object as Live<kinds.Job>).status?.conditions, 'Failed');
+  return failed?.status === 'True' ? (failed.message ?? failed.reason ?? 'it gives no reason') : undefined;
 }
 
 type ObservedCondition = AnyCondition & { readonly observedGeneration?: number };

@@ -58,8 +58,8 @@ export class OfflineWorld {
   }
 
   /** One pass. A failure is thrown. */
-  async pass({ controller, owner }: Assignment): Promise<PassResult> {
-    const result = await this.clusters.pass(controller, owner);
+  async pass({ controller, owner }: Assignment, looksPastReadiness = true): Promise<PassResult> {
+    const result = await this.clusters.pass(controller, owner, looksPastReadiness);
     if (result.error) throw result.error;
     return result;
   }

@@ -14,8 +14,11 @@ import { readyStatus } from './ready-status.js';
 
 /** The options of `render`. */
 export interface RenderOptions extends OfflineOptions {
-  /** Marks the workloads and claims that the syncers produce as ready, to show the status that owners end up with. */
-  readonly ready?: boolean | undefined;
+  /**
+   * Marks the workloads and claims of these syncers as ready, or with `true` of all, and lets the others hold back their
+   * dependents. Without it, every syncer is rendered, ready or not.
+   */
+  readonly ready?: true | readonly string[] | undefined;
 }
 
 /** What an operator makes of some objects. */
@@ -37,7 +40,7 @@ export interface Rendering {
   readonly masked: () => KubeObject[];
 }
 
-const mostPasses = 10;
+const mostPasses = 30;
 
 /**
  * Runs an operator's syncers in memory. The objects whose kind has a controller are the owners, and all of them stand
@@ -54,7 +57,7 @@ export async function render(
 ): Promise<Rendering> {
   const world = new OfflineWorld(operator, given, options);
   const passes: Pass[][] = [];
-  for (const assignment of world.assignments) passes.push(await settle(world, assignment, options.ready === true));
+  for (const assignment of world.assignments) passes.push(await settle(world, assignment, options.ready));
 
   const last = passes.flatMap((own) => own.slice(-1));
   const plain = (object: KubeObject): KubeObject => asAuthored(object, world.inventedUids);
@@ -82,14 +85,15 @@ export async function render(
 }
 
 /** Passes until none is due at once. */
-async function settle(world: OfflineWorld, assignment: Assignment, ready: boolean): Promise<Pass[]> {
+async function settle(world: OfflineWorld, assignment: Assignment, ready: RenderOptions['ready']): Promise<Pass[]> {
   const passes: Pass[] = [];
   for (let isDue = true; isDue && passes.length < mostPasses;) {
-    const { pass, againAfterMs } = await world.pass(assignment);
+    const { pass, againAfterMs } = await world.pass(assignment, !ready);
     passes.push(pass);
     isDue = againAfterMs === 0;
-    for (const { target, object, owned } of ready ? pass.synced : []) {
-      const status = owned && object['status'] === undefined && readyStatus(object);
+    for (const { target, object, owned } of pass.synced) {
+      const isChosen = ready === true || ready?.includes(target.syncer);
+      const status = owned && isChosen && object['status'] === undefined && readyStatus(object);
       if (status) world.clusters.put(clone({ ...object, status }), target.store.cluster);
       if (status) isDue = true;
     }

@@ -2,7 +2,12 @@ import {
   ConfigMap,
   defineController,
   encodeSecret,
+  isConditionTrue,
+  isReady,
+  Job,
+  merge,
   Namespace,
+  PodDisruptionBudget,
   Secret,
   secretValue,
   StatefulSet,
@@ -10,7 +15,7 @@ import {
 } from 'kube-syncer';
 import { describe, expect, test } from 'vitest';
 import { budget, Cache, cacheController, config, password, servers } from '../support/cache-operator.js';
-import { admin, writes, type Json } from '../support/cluster.js';
+import { admin, eventually, writes, type Json } from '../support/cluster.js';
 import { testEngine } from '../support/operator.js';
 import { cacheWithEngine, mapCalled } from '../support/passes.js';
 
@@ -102,6 +107,48 @@ describe('a pass', () => {
       readyReplicas: 7,
       conditions: [theirs, { type: 'Ready', status: 'False' }, { type: 'Reconciling' }],
     });
+  });
+
+  test('stalls for a failed Job, and still runs the steps that do not need it', async () => {
+    const { sync, names, namespace, condition } = await cacheWithEngine();
+    const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'a', image: 'a' }] } };
+    const job = Cache.owns(Job, {
+      name: () => 'job',
+      ready: isReady,
+      mutate: (draft) => merge(draft, { spec: { activeDeadlineSeconds: 1, template } }),
+    });
+    await sync({ job });
+    const lastTransitionTime = '2030-01-01T00:00:00Z';
+    const conditions = ['FailureTarget', 'Failed'].map((type) => ({
+      type,
+      status: 'True',
+      reason: 'DeadlineExceeded',
+      message: 'Too slow',
+      lastTransitionTime,
+    }));
+    await eventually(async () => {
+      const { status } = await admin.get(Job, { namespace, name: 'job' });
+      if (isConditionTrue(status.conditions, 'Failed')) return;
+      await admin.patchStatus(
+        Job,
+        { namespace, name: 'job' },
+        { status: { conditions, startTime: status.startTime ?? lastTransitionTime, active: 0 } },
+      );
+    });
+    await expect(
+      sync({ job, held: mapCalled('held', { needs: { job } }), free: mapCalled('free') }),
+    ).rejects.toMatchObject({ syncer: 'job', retryable: false });
+    expect([await names(), (await condition('Stalled')).message]).toEqual([
+      ['free'],
+      expect.stringContaining(`Job ${namespace}/job has failed: `),
+    ]);
+  });
+
+  test('gives the line of a slip in a syncer', async () => {
+    const { sync } = await cacheWithEngine();
+    await expect(
+      sync({ a: mapCalled('a', { mutate: (_: Json, { needs }: Json) => needs.undeclared.metadata }) }),
+    ).rejects.toThrow(/\(at passes\.test\.ts:\d+\)$/);
   });
 
   test('refuses two syncers for one object, and an answer that is not what was asked', async () => {
@@ -235,8 +282,23 @@ describe('a plan', () => {
       { namespace, name: 'login' },
       { data: encodeSecret({ password: 'battery-staple' }) },
     );
-    const [{ before, after }] = (await engine.plan(controller, owner)).changes as Json;
+    const [{ before, after }] = (await (await testEngine()).engine.plan(controller, owner)).changes as Json;
     expect([before.data.url, after.data.url]).toEqual(['*** (before)', 'db://me:***@host']);
+  });
+
+  test('says what a prune waits for, and when the derived RBAC would not allow it', async () => {
+    const { engine, controllerOf, owner, sync } = await cacheWithEngine({ replicas: 2 });
+    await sync({ map: mapCalled('old'), budget });
+    const deletions = async (hooks: Json) =>
+      (await engine.plan(controllerOf({ map: mapCalled('new', { ready: () => false }) }, hooks), owner)).changes
+        .filter(({ action }) => action === 'delete')
+        .map(({ syncer, awaits, warning }) => [syncer, awaits, warning])
+        .sort();
+    expect(await deletions({})).toEqual([
+      ['budget', [], expect.stringContaining('list PodDisruptionBudget under retired')],
+      ['map', ['map'], undefined],
+    ]);
+    expect((await deletions({ retired: [PodDisruptionBudget] }))[0]).toEqual(['budget', [], undefined]);
   });
 
   test('covers the whole graph of a new owner, past readiness, refusals and a new namespace, and runs no effect', async () => {
@@ -258,9 +320,9 @@ describe('a plan', () => {
     expect(plan.changes.map(({ syncer, awaits, refused }) => [syncer, awaits, refused?.includes('no spaces')])).toEqual(
       [
         ['first', [], undefined],
-        ['space', [], undefined],
-        ['second', ['first'], undefined],
         ['refused', [], true],
+        ['space', ['refused'], undefined],
+        ['second', ['refused', 'first'], undefined],
       ],
     );
     expect([plan.waiting.map(({ syncer }) => syncer), plan.unplanned]).toEqual([['first', 'effect'], ['last']]);

@@ -100,6 +100,16 @@ describe('a wrong declaration is refused where it is written', () => {
           apiVersion: 'a.io/v1',
           kind: 'A',
           plural: 'as',
+          schema: { type: 'object', required: ['spce'], properties: { spec: { type: 'object' } } },
+        }),
+      'did you mean "spec"?',
+    ],
+    [
+      () =>
+        defineKind({
+          apiVersion: 'a.io/v1',
+          kind: 'A',
+          plural: 'as',
           schema: { type: 'object', properties: { spec: {} } },
         }),
       'schema.properties.spec',

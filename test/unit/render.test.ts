@@ -77,6 +77,15 @@ describe('render', () => {
     });
     expect((await render(operatorOf({ web }), [cache()])).waiting).toHaveLength(1);
     expect((await render(operatorOf({ web }), [cache()], { ready: true })).waiting).toEqual([]);
+
+    const gated = operatorOf({
+      web,
+      after: Cache.owns(ConfigMap, { needs: { web }, name: () => 'after', mutate() {} }),
+    });
+    const counts = [undefined, [], ['web']].map(
+      async (ready) => (await render(gated, [cache()], { ready })).objects.length,
+    );
+    expect(await Promise.all(counts)).toEqual([2, 1, 2]);
   });
 
   it('leaves out owners that the selector or the filter does', async () => {

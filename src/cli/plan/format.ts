@@ -1,5 +1,6 @@
 import { structuredPatch } from 'diff';
 import type { PlannedChange } from '../../engine/plan.js';
+import { markOf } from '../../engine/writes/marks.js';
 import { describeObject } from '../../kinds/kind.js';
 import type { KubeObject } from '../../kinds/wire.js';
 import { canonical } from '../../support/json.js';
@@ -66,17 +67,21 @@ function subjectOf(change: PlannedChange): string {
 }
 
 function changeLines(change: PlannedChange, colours: Colours): string[] {
-  const { syncer, action, before, after, restarts, refused, awaits } = change;
+  const { syncer, action, before, after, restarts, refused, awaits, warning } = change;
   const { red, green, cyan, yellow, bold, dim } = colours;
   const subject = subjectOf(change);
   const heading = [
     bold(comment(`${syncer === applier ? 'from -f' : syncer}: ${action} ${subject}`)),
     ...(restarts ? [yellow(action === 'delete' ? '# its pods would stop' : '# its pods would restart')] : []),
     ...(awaits.length > 0 ? [dim(comment(`only once ready: ${awaits.join(', ')}`))] : []),
+    ...(warning ? [yellow(comment(`warning: ${warning}`))] : []),
     ...(refused ? [red(comment(`refused: ${refused}`))] : []),
   ];
   const { hunks } = structuredPatch('', '', textOf(before, action), textOf(after, action), '', '', { context: 3 });
-  if (hunks.length === 0) return [...heading, ...(refused ? [] : [dim('# only bookkeeping or masked values change')])];
+  const formerKey = before && markOf(before)?.syncer;
+  const isRenamed = formerKey !== undefined && after !== undefined && formerKey !== markOf(after)?.syncer;
+  const invisible = isRenamed ? `the syncer was called ${formerKey}` : 'only bookkeeping or masked values change';
+  if (hunks.length === 0) return [...heading, ...(refused ? [] : [dim(comment(invisible))])];
   const paint = (line: string): string =>
     line.startsWith('+') ? green(line) : line.startsWith('-') ? red(line) : line;
   const range = (start: number, length: number): string => `${length === 0 ? start - 1 : start},${length}`;

@@ -42,10 +42,12 @@ export class Pass {
   readonly externalChanges = new Set<string>();
   /** What `owns` and `patches` steps made of their objects. */
   readonly synced: { readonly target: Target; readonly object: StoredObject; readonly owned: boolean }[] = [];
-  /** The failures of `independent` items, which do not end the pass. */
+  /** The failures that do not end the pass: those of `independent` items, and of Jobs that were waited for. */
   readonly itemFailures: SyncError[] = [];
   /** Writes that the server refused in a plan, which goes on without them. */
-  readonly refusals: { readonly target: Target; readonly error: SyncError }[] = [];
+  readonly refusals: { readonly target: Target; readonly error: SyncError; readonly position: number }[] = [];
+  /** For each pruned child's uid, the steps that had to be done first. */
+  readonly prunedAfter = new Map<string, Step[]>();
   /** Each tells whether a change outdates something that an earlier step read. */
   readonly readings: { readonly after: number; readonly isOutdatedBy: (change: Change) => boolean }[] = [];
   /** Whether something exists that only the finalizer would clean up. */

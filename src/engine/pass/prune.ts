@@ -13,7 +13,9 @@ import { isDenied, isDone } from './steps.js';
 /** Deletes the children that the steps have shown to be unwanted. */
 export async function prune(pass: Pass): Promise<void> {
   for (const child of await findStrays(pass, 'children')) {
-    const isUnwanted = witnesses(pass, child).every((step) => hasSpoken(pass, step));
+    const concerned = witnesses(pass, child).flatMap((step) => withDependents(pass, step));
+    const isUnwanted = concerned.every((step) => isDone(pass, step) && !pass.results.get(step)?.paused);
+    pass.prunedAfter.set(child.object.metadata.uid, [...new Set(concerned)]);
     if (isUnwanted && !child.mark.keep && !child.object.metadata.deletionTimestamp) await pass.confirmOwner();
     if (isUnwanted) await dispose(pass, child);
     else if (!child.mark.keep && !isOwnedBy(child.object, pass.owner)) pass.needsFinalizer = true;
@@ -44,9 +46,8 @@ function witnesses({ controller }: Pass, { kind, mark }: Child): Step[] {
 }
 
 /** Until its dependents are done as well, they may still use the old child, as pods do a renamed ConfigMap. */
-function hasSpoken(pass: Pass, step: Step): boolean {
-  const concerned = pass.controller.steps.filter((other) => other === step || dependsOn(other, step));
-  return concerned.every((other) => isDone(pass, other) && !pass.results.get(other)?.paused);
+function withDependents({ controller }: Pass, step: Step): Step[] {
+  return controller.steps.filter((other) => other === step || dependsOn(other, step));
 }
 
 async function dispose(pass: Pass, { store, kind, object, mark, entries }: Child): Promise<void> {

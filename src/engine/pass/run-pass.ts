@@ -80,6 +80,7 @@ async function finalize(pass: Pass): Promise<'deleted'> {
   for (const step of controller.steps.toReversed()) await cleanUp(pass, step, []);
   if (!hasFinalizer(stored, 'orphan')) await pruneUnreferenced(pass);
   await pass.releaseOwner();
+  scope.log.info({}, 'Cleaned up after the owner');
   return 'deleted';
 }
 

@@ -1,6 +1,7 @@
 import { dependsOn } from '../../dsl/graph.js';
 import type { Step, Verb } from '../../dsl/syncer.js';
-import { isApiError } from '../../support/errors.js';
+import { failureOf } from '../../kinds/readiness.js';
+import { isApiError, TerminalError } from '../../support/errors.js';
 import { ask, itemsOf, type ItemResult, type StepContext, type VerbRunner } from './evaluate.js';
 import { defaultPollMs, external, Leftovers } from './external.js';
 import { OwnerChanged, type Pass, type StepResult } from './pass.js';
@@ -64,7 +65,7 @@ async function runStep(pass: Pass, step: Step): Promise<StepResult> {
   const outputs = results.map(({ output }) => output);
   const output =
     !wanted || verb === 'deletes' ? undefined : !each ? outputs[0] : verb === 'lists' ? outputs.flat() : outputs;
-  return { output, paused, waiting: unready, assumedReady: unready !== undefined && pass.scope.isPreview };
+  return { output, paused, waiting: unready, assumedReady: unready !== undefined && pass.scope.looksPastReadiness };
 }
 
 interface JudgedItem extends ItemResult {
@@ -93,5 +94,10 @@ function whyUnready(
   pass.at.phase = 'evaluate';
   if (!ready || subject === undefined || ask('ready', () => ready(output, context))) return undefined;
   if (verb === 'external') pass.pollAfter(pollMs);
-  return `${subject} is not ready`;
+  const failure = failureOf(output);
+  if (failure === undefined) return `${subject} is not ready`;
+  // The steps that do not need it still have to be repaired, so it must not end the pass.
+  const error = new TerminalError(`${subject} has failed: ${failure}`);
+  if (!pass.scope.isPreview) pass.itemFailures.push(pass.scope.failure(error, pass.at));
+  return error.message;
 }

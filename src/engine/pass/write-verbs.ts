@@ -144,7 +144,7 @@ async function tolerateRefusal(pass: Pass, target: Target, write: () => Promise<
     const { attempt, phase } = target;
     const isRefusal = (phase === 'create' || phase === 'patch') && isApiError(error, 400, 403, 404, 413, 422);
     if (!pass.scope.isPreview || !attempt || !isRefusal) throw error;
-    pass.refusals.push({ target, error: pass.scope.failure(error, target) });
+    pass.refusals.push({ target, error: pass.scope.failure(error, target), position: pass.scope.changes.length });
     const metadata = { uid: `refused ${placedId(target)}`, resourceVersion: '', ...attempt.sent.metadata };
     return { object: freeze({ ...attempt.sent, metadata }) };
   }
