@@ -6,7 +6,8 @@ import { timeBusyRepairs, timeIdleRepairs } from './repairs.js';
 import type { Stage } from './stage.js';
 
 const quietMs = 1000;
-const quietCpuSeconds = 0.03;
+// Above what the profiler's sampling takes, and far below what any work does.
+const quietCpuSeconds = 0.1;
 
 /** The scenarios for one operator on one control plane. Those that start it leave it running. */
 export class Trial {

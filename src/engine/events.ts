@@ -14,7 +14,8 @@ const events: Resource = { apiVersion: 'v1', kind: 'Event', plural: 'events', na
 const burstPerObject = 50;
 const perSecondPerObject = 1 / 10;
 const mostWaiting = 50_000;
-const senders = 4;
+// Few, so that on a busy server the writes that matter go first.
+const senders = 2;
 // The server forgets an event after an hour, so an older one cannot be counted up.
 const seriesMs = 30 * 60_000;
 const longestSilenceMs = 5000;
