@@ -27,7 +27,12 @@ export async function compileOperators(folder: string): Promise<void> {
 
 export function nodeCommand(folder: string, name: 'ours' | 'plain', profile?: string): Command {
   const flags = profile
-    ? ['--cpu-prof', '--cpu-prof-interval=2000', `--cpu-prof-dir=${dirname(resolve(profile))}`, `--cpu-prof-name=${basename(profile)}`]
+    ? [
+        '--cpu-prof',
+        '--cpu-prof-interval=2000',
+        `--cpu-prof-dir=${dirname(resolve(profile))}`,
+        `--cpu-prof-name=${basename(profile)}`,
+      ]
     : [];
   return [process.execPath, ...flags, join(folder, `${name}.js`)];
 }
