@@ -7,7 +7,8 @@ const controlCharacters = /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
 const clearLine = '\r\x1b[K';
 let showsProgress = false;
 
-const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb';
+// For a pipe `isTTY` is undefined despite its type, and picocolors would take that as leave to guess.
+const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY === true && process.env.TERM !== 'dumb';
 
 export function coloursFor(stream: NodeJS.WriteStream): Colours {
   const { NO_COLOR, FORCE_COLOR } = process.env;

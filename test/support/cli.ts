@@ -21,7 +21,8 @@ interface CliOptions {
 export function startCli(args: string[], { cwd = repoPath(''), env, input }: CliOptions = {}) {
   const child = spawn(process.execPath, [repoPath('dist/cli/main.js'), ...args], {
     cwd,
-    env: { ...process.env, FORCE_COLOR: undefined, NO_COLOR: undefined, ...env },
+    // CI tempts libraries into colouring a pipe.
+    env: { ...process.env, CI: 'true', FORCE_COLOR: undefined, NO_COLOR: undefined, ...env },
   });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const)
