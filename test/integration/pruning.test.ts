@@ -94,6 +94,21 @@ describe('not pruned', () => {
     expect(await names()).toEqual(['new']);
   });
 
+  test('the children of a step whose input the operator may no longer read', async () => {
+    const { sync, names, owner, namespace, controllerOf } = await cacheWithEngine();
+    const secrets = Cache.lists(Secret, { ifPermitted: true });
+    const maps = Cache.owns(ConfigMap, {
+      needs: { secrets },
+      each: ({ needs }) => needs.secrets ?? [],
+      name: ({ item }) => item.metadata.name,
+      mutate() {},
+    });
+    await sync({ maps });
+    const lesser = defineOperator({ name: 'test-operator', controllers: [controllerOf({ config })] });
+    const { engine } = await testEngine({ kubeConfig: await asServiceAccount(lesser, { namespaces: [namespace] }) });
+    expect([(await engine.sync(controllerOf({ maps }), owner)).state, await names()]).toEqual(['ready', ['login']]);
+  });
+
   test('a claim, while any step that could want it has not run', async () => {
     const { sync, namespace } = await cacheWithEngine();
     const claim = (options: Json) =>

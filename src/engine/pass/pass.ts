@@ -19,6 +19,8 @@ export interface StepResult {
   readonly assumedReady?: boolean;
   /** Set when it left its objects as they are, which must not be pruned either. */
   readonly paused?: boolean;
+  /** Set when it was skipped for lack of permission, so that its dependents cannot know what is unwanted. */
+  readonly denied?: boolean;
 }
 
 /** Thrown when the owner has changed under a pass that was about to act on its old form. */

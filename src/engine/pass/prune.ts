@@ -14,7 +14,7 @@ import { isDenied, isDone } from './steps.js';
 export async function prune(pass: Pass): Promise<void> {
   for (const child of await findStrays(pass, 'children')) {
     const concerned = witnesses(pass, child).flatMap((step) => withDependents(pass, step));
-    const isUnwanted = concerned.every((step) => isDone(pass, step) && !pass.results.get(step)?.paused);
+    const isUnwanted = concerned.every((step) => hasSpoken(pass, step));
     pass.prunedAfter.set(child.object.metadata.uid, [...new Set(concerned)]);
     if (isUnwanted && !child.mark.keep && !child.object.metadata.deletionTimestamp) await pass.confirmOwner();
     if (isUnwanted) await dispose(pass, child);
@@ -43,6 +43,11 @@ function witnesses({ controller }: Pass, { kind, mark }: Child): Step[] {
   );
   const maker = ofKind.find(({ key }) => key === mark.syncer);
   return maker && !holdsData(kind) ? [maker] : ofKind;
+}
+
+function hasSpoken(pass: Pass, step: Step): boolean {
+  const lacksInput = [...pass.results].some(([need, { denied }]) => denied && dependsOn(step, need));
+  return isDone(pass, step) && !pass.results.get(step)?.paused && !lacksInput;
 }
 
 /** Until its dependents are done as well, they may still use the old child, as pods do a renamed ConfigMap. */

@@ -19,7 +19,7 @@ export async function runSteps(pass: Pass): Promise<void> {
     try {
       pass.results.set(step, await runStep(pass, step));
     } catch (error) {
-      if (step.declaration.ifPermitted && isDenied(error)) pass.results.set(step, {});
+      if (step.declaration.ifPermitted && isDenied(error)) pass.results.set(step, { denied: true });
       // In a plan, a step may rely on a status that its need does not have yet.
       else if (awaitedBy(pass, step).length > 0 && error instanceof TypeError)
         pass.results.set(step, { waiting: 'cannot be worked out before its needs are ready' });
