@@ -1,6 +1,8 @@
 import { createEngine, type Engine } from '../engine/engine.js';
+import { SyncError } from '../engine/sync-error.js';
 import { isOwnedBy } from '../engine/writes/ownership.js';
 import { Pod, ReplicaSet } from '../kinds/builtin.js';
+import { removeCondition } from '../kinds/conditions.js';
 import { describeObject, groupKind, type KindRef, type ObjectKey } from '../kinds/kind.js';
 import { isReady } from '../kinds/readiness.js';
 import type { StoredObject } from '../kinds/wire.js';
@@ -39,19 +41,26 @@ export async function markReady(
         throw new KubeSyncerError(`${describeObject(kind, key)} ${problem} after ${timeoutMs} ms`);
       }
       for (const marked of !object ? [] : byPods ? await unreadyPods(engine, object) : [object]) {
-        await engine.patchStatus(
-          { apiVersion: marked.apiVersion, kind: marked.kind },
-          marked,
-          (status, { current }) => {
-            Object.assign(status, readyStatus(current));
-          },
-        );
+        await mark(engine, marked);
       }
       await sleep(systemClock, 25);
     }
   } finally {
     await engine.close();
   }
+}
+
+async function mark(engine: Engine, object: StoredObject): Promise<void> {
+  const write = (without?: string): Promise<unknown> =>
+    engine.patchStatus({ apiVersion: object.apiVersion, kind: object.kind }, object, (status, { current }) => {
+      Object.assign(status, readyStatus(current));
+      if (without) removeCondition(status, without);
+    });
+  await write().catch((error: unknown) => {
+    // Newer servers demand this condition of a complete Job, and 1.30 forbids it.
+    if (object.kind !== 'Job' || !(error instanceof SyncError) || error.code !== 422) throw error;
+    return write('SuccessCriteriaMet');
+  });
 }
 
 async function unreadyPods(engine: Engine, workload: StoredObject): Promise<StoredObject[]> {

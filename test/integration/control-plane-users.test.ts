@@ -1,6 +1,6 @@
 import { get } from 'node:https';
 import { once } from 'node:events';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { readKubeConfig } from '../../src/testing/control-plane/kubeconfig.js';
 import { usersOf } from '../../src/testing/control-plane/users.js';
 import { adminFor } from '../support/admin.js';
@@ -32,12 +32,21 @@ describe('the users of a control plane', () => {
   it('counts a watch once, open or ended', async () => {
     const kubeConfig = await cluster.user('watcher');
     const { server, ca, token } = readKubeConfig(kubeConfig);
-    const watch = get(`${server}/api/v1/namespaces?watch=true`, { ca, headers: { authorization: `Bearer ${token}` } });
-    await once(watch, 'response');
-    expect(await cluster.requests(kubeConfig)).toMatchObject([{ verb: 'watch', code: 200, completed: undefined }]);
-    watch.destroy();
+    const watch = (query = '') =>
+      get(`${server}/api/v1/namespaces?watch=true${query}`, { ca, headers: { authorization: `Bearer ${token}` } });
+    const open = watch();
+    onTestFinished(() => void open.destroy());
+    await once(open, 'response');
+    // The server ends this one: 1.30 does not report the end of a watch that the client has dropped.
+    await once(
+      watch('&timeoutSeconds=1').on('response', (response) => response.resume()),
+      'close',
+    );
     await eventually(async () => {
-      expect(await cluster.requests(kubeConfig)).toMatchObject([{ verb: 'watch', completed: expect.any(Number) }]);
+      expect(await cluster.requests(kubeConfig)).toMatchObject([
+        { verb: 'watch', code: 200, completed: undefined },
+        { verb: 'watch', completed: expect.any(Number) },
+      ]);
     });
   });
 

@@ -1,7 +1,8 @@
 import { KubeConfig } from '@kubernetes/client-node';
 import { ConfigMap, Deployment, generateOnce, merge, Secret, secretValue, SyncError } from 'kube-syncer';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { admin, cluster, eventually, newNamespace, writes, type Json } from '../support/cluster.js';
+import { startFaultProxy } from '../support/fault-proxy.js';
 import { eventsOn, testEngine } from '../support/operator.js';
 
 let namespace: string;
@@ -162,6 +163,24 @@ test('events are rate-limited for each object, and never at the cost of a warnin
   const events = await eventsOn(owner);
   expect(events).toHaveLength(51);
   expect(events.at(-1).reason).toBe('Trouble');
+});
+
+test('recreates nothing for a refusal that has passed', async () => {
+  let spoiled = false;
+  const spoiler = { op: 'add', path: '/data/no spaces', value: '' };
+  const rewrite = ({ method, body }: Json) => {
+    if (method !== 'PATCH' || spoiled) return undefined;
+    spoiled = true;
+    return JSON.stringify([...JSON.parse(body), spoiler]);
+  };
+  const proxy = await startFaultProxy(cluster, { seed: 1, rate: 0, rewrite });
+  onTestFinished(() => proxy.close());
+  const { engine } = await testEngine({ kubeConfig: proxy.kubeConfig });
+  const sync = (value: string) =>
+    engine.createOrPatch(ConfigMap, { namespace, name: 'spared', immutable: 'recreate', mutate: setTo(value) });
+  const { uid } = (await sync('1')).object.metadata;
+  expect(await sync('2')).toMatchObject({ operation: 'updated', object: { metadata: { uid } } });
+  expect(spoiled).toBe(true);
 });
 
 test('patch and delete leave a namesake alone', async () => {

@@ -57,6 +57,12 @@ export async function syncChild(scope: Scope, target: Target, child: ChildIntent
     const replacement = desireAnew(undefined);
     if (!replacement || !(await isAcceptedAsNew(target, replacement))) throw error;
 
+    // A refusal can pass, as one caused by a faulty webhook does. Only one that outlasts the dry run is worth a delete.
+    const retried = await write({ from: 'server', beforeWrite, desire }).catch((again: unknown) => {
+      if (!refusesChange(again, target)) throw again;
+    });
+    if (retried) return retried;
+
     await child.beforeDelete?.();
     // A built-in controller may write the status or an annotation meanwhile, which changes nothing about the refusal.
     const proof = (object: StoredObject): boolean => {
