@@ -37,7 +37,8 @@ describe('the users of a control plane', () => {
     const open = watch();
     onTestFinished(() => void open.destroy());
     await once(open, 'response');
-    // The server ends this one: 1.30 does not report the end of a watch that the client has dropped.
+    // Kubernetes 1.30 logs a watch three times as it starts, and never its end.
+    const completed = cluster.version.startsWith('1.30.') ? undefined : expect.any(Number);
     await once(
       watch('&timeoutSeconds=1').on('response', (response) => response.resume()),
       'close',
@@ -45,7 +46,7 @@ describe('the users of a control plane', () => {
     await eventually(async () => {
       expect(await cluster.requests(kubeConfig)).toMatchObject([
         { verb: 'watch', code: 200, completed: undefined },
-        { verb: 'watch', completed: expect.any(Number) },
+        { verb: 'watch', completed },
       ]);
     });
   });
