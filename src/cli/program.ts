@@ -111,7 +111,11 @@ const clusterCommands = (): Record<string, CommandSpec> => ({
   },
   dev: {
     description: 'run the operator on a throw-away local control plane, reloading on save',
-    flags: [filesFlag('objects to apply at the start'), ...logFlags()],
+    flags: [
+      filesFlag('objects to apply at the start'),
+      new Option('--mark-ready', "do the nodes' part: make every workload, Job and claim ready"),
+      ...logFlags(),
+    ],
     examples: ['src/operator.ts -f examples/'],
     load: () => import('./commands/dev.js'),
   },

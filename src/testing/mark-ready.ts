@@ -1,13 +1,13 @@
 import { createEngine, type Engine } from '../engine/engine.js';
 import { SyncError } from '../engine/sync-error.js';
 import { isOwnedBy } from '../engine/writes/ownership.js';
-import { Pod, ReplicaSet } from '../kinds/builtin.js';
+import { DaemonSet, Deployment, Job, PersistentVolumeClaim, Pod, ReplicaSet, StatefulSet } from '../kinds/builtin.js';
 import { removeCondition } from '../kinds/conditions.js';
 import { describeObject, groupKind, type KindRef, type ObjectKey } from '../kinds/kind.js';
 import { isReady } from '../kinds/readiness.js';
 import type { StoredObject } from '../kinds/wire.js';
 import { sleep, systemClock } from '../support/clock.js';
-import { KubeSyncerError } from '../support/errors.js';
+import { KubeSyncerError, messageOf } from '../support/errors.js';
 import type { ControlPlane } from './control-plane/index.js';
 import { markableKinds, readyStatus } from './ready-status.js';
 
@@ -48,6 +48,34 @@ export async function markReady(
   } finally {
     await engine.close();
   }
+}
+
+/** Does a node's part for the whole cluster, until the signal aborts. Each distinct failure is reported once. */
+export async function keepMarkingReady(
+  plane: Pick<ControlPlane, 'kubeConfig' | 'hasControllerManager'>,
+  signal: AbortSignal,
+  report: (problem: string) => void,
+): Promise<void> {
+  const kinds = [Pod, Job, PersistentVolumeClaim, DaemonSet, ReplicaSet, Deployment, StatefulSet].filter(
+    (kind) => !plane.hasControllerManager || !judgedByPods.has(groupKind(kind)),
+  );
+  const reported = new Set<string>();
+  const reportOnce = (error: unknown): [] => {
+    const problem = messageOf(error);
+    if (!signal.aborted && !reported.has(problem)) report(problem);
+    reported.add(problem);
+    return [];
+  };
+  const engine = await createEngine({ name: 'mark-ready', kubeConfig: plane.kubeConfig });
+  while (!signal.aborted) {
+    for (const { apiVersion, kind } of kinds) {
+      for (const object of await engine.list({ apiVersion, kind }).catch(reportOnce)) {
+        if (!isReady(object) && !object.metadata.deletionTimestamp) await mark(engine, object).catch(reportOnce);
+      }
+    }
+    await sleep(systemClock, 250, signal);
+  }
+  await engine.close();
 }
 
 async function mark(engine: Engine, object: StoredObject): Promise<void> {

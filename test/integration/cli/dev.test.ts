@@ -43,3 +43,30 @@ it('reloads on save, survives a syntax error, and leaves nothing behind', async 
   expect(readdirSync(temporary)).toEqual([]);
   expect(readdirSync(cwd).sort()).toEqual(Object.keys(files).sort());
 });
+
+it('marks Jobs and workloads ready on request, so that what waits for them runs', async () => {
+  const source = `import { ConfigMap, defineController, defineOperator, Deployment, isReady, Job, merge, Namespace } from 'kube-syncer';
+    const [name, containers, labels] = [() => 'app', [{ name: 'app', image: 'app' }], { app: 'app' }];
+    const migration = Namespace.owns(Job, {
+      name,
+      ready: isReady,
+      mutate: (job) => merge(job, { spec: { template: { spec: { containers, restartPolicy: 'Never' } } } }),
+    });
+    const template = { metadata: { labels }, spec: { containers } };
+    const servers = Namespace.owns(Deployment, {
+      name,
+      needs: { migration },
+      ready: isReady,
+      mutate: (set) => merge(set, { spec: { selector: { matchLabels: labels }, template } }),
+    });
+    const notice = Namespace.owns(ConfigMap, { name, needs: { servers }, mutate: (map) => merge(map, { data: { up: 'yes' } }) });
+    const controller = defineController(Namespace, { syncers: { notice }, filter: ({ metadata }) => metadata.name === 'default' });
+    export default defineOperator({ name: 'gated', controllers: [controller] });`;
+  const dev = startCli(['dev', 'op.ts', '--mark-ready'], { cwd: folderWith({ 'op.ts': source }) });
+  const [, kubeConfig = ''] = await dev.waitFor(/export KUBECONFIG=(\S+)\n/);
+  const admin = adminFor(kubeConfig);
+  await eventually(async () =>
+    expect((await admin.get(ConfigMap, { namespace: 'default', name: 'app' }))?.data).toEqual({ up: 'yes' }),
+  );
+  expect(await dev.stop('SIGINT')).toMatchObject({ code: 0 });
+});
