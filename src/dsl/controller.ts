@@ -6,7 +6,7 @@ import { checkDeclaration, rejectFaults } from './check-declaration.js';
 import { orderSteps } from './graph.js';
 import type { StatusDraft } from './operations.js';
 import type { EventFilters, ReconcilerSpec, Use } from './reconciler.js';
-import type { EffectContext, Outputs, Step, Syncers } from './syncer.js';
+import type { EffectContext, NothingAndNotAsync, Outputs, Step, Syncers } from './syncer.js';
 
 /** How failed passes are retried. */
 export interface RetryOptions {
@@ -47,15 +47,15 @@ export interface SyncersSpec<T, Blank, N> extends Pick<EventFilters<T>, 'selecto
   /** Applied in this order, each after its needs. The keys name events, conditions and metrics. */
   readonly syncers: N;
   /** Rewrites old forms of the owner. The result is saved. */
-  readonly migrate?: (owner: Draft<T, Blank>) => undefined;
+  readonly migrate?: (owner: Draft<T, Blank>) => NothingAndNotAsync;
   /** Fills in what the schema's defaults cannot. The result is not saved. */
-  readonly defaults?: (owner: Draft<T, Blank>) => undefined;
+  readonly defaults?: (owner: Draft<T, Blank>) => NothingAndNotAsync;
   /** Rules beyond the schema. With any fault, the owner is `Stalled` and nothing is written for it. */
   readonly validate?: (owner: Live<T>) => readonly Fault[];
   /** While true, no syncer runs and nothing is pruned. */
   readonly paused?: (owner: Live<T>) => boolean;
   /** Edits a draft of the status. Also runs after a failure. */
-  readonly status?: (status: StatusDraft<T>, context: StatusContext<T, N>) => undefined;
+  readonly status?: (status: StatusDraft<T>, context: StatusContext<T, N>) => NothingAndNotAsync;
   /** Runs when the owner is being deleted, which a finalizer holds until this succeeds. It may do I/O. */
   readonly finalize?: (context: EffectContext & { readonly owner: Live<T> }) => void | Promise<void>;
   /** Kinds that an earlier version owned and this one does not, so that what is left of them can be pruned. */

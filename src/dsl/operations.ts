@@ -2,7 +2,7 @@ import type { KindInfo, KindRef } from '../kinds/kind.js';
 import type { Selector } from '../kinds/selector.js';
 import type { Draft, Live } from '../kinds/wire.js';
 import type { PatchOperation } from '../patch/diff.js';
-import type { ImmutablePolicy } from './syncer.js';
+import type { ImmutablePolicy, NothingAndNotAsync } from './syncer.js';
 
 /** A declared kind, or `{ apiVersion, kind }` for one whose plural and scope the server is asked for. */
 export type KindLike<T = Record<string, unknown>, Blank = {}> = KindRef & Partial<KindInfo<T, Blank>>;
@@ -48,7 +48,7 @@ export interface CreateOrPatchOptions<T, Blank> extends InCluster {
   /** Becomes the object's controller, and receives the events. It needs `apiVersion`, `kind` and a uid. */
   readonly owner?: ObjectRef | undefined;
   /** Edits the draft in place, synchronously and without I/O. It may run several times. */
-  readonly mutate: (draft: Draft<T, Blank>, context: { readonly current: Live<T> | undefined }) => undefined;
+  readonly mutate: (draft: Draft<T, Blank>, context: { readonly current: Live<T> | undefined }) => NothingAndNotAsync;
   /** Names the events, and tells this call's merged fields from another's on the same object. The kind by default. */
   readonly key?: string;
   /** Takes over an existing object that has no owner. */
@@ -99,14 +99,17 @@ export interface Operations {
   readonly patch: <T = Record<string, unknown>, Blank = {}>(
     kind: KindLike<T, Blank>,
     object: ObjectRef,
-    mutate: (draft: Draft<NoInfer<T>, NoInfer<Blank>>, context: { readonly current: Live<NoInfer<T>> }) => undefined,
+    mutate: (
+      draft: Draft<NoInfer<T>, NoInfer<Blank>>,
+      context: { readonly current: Live<NoInfer<T>> },
+    ) => NothingAndNotAsync,
     options?: InCluster & { readonly key?: string },
   ) => Promise<WriteResult<T> | undefined>;
   /** Edits an object's status, through the subresource where there is one. Gives `undefined` if it is gone. */
   readonly patchStatus: <T = Record<string, unknown>>(
     kind: KindLike<T, unknown>,
     object: ObjectRef,
-    mutate: (status: StatusDraft<NoInfer<T>>, context: { readonly current: Live<NoInfer<T>> }) => undefined,
+    mutate: (status: StatusDraft<NoInfer<T>>, context: { readonly current: Live<NoInfer<T>> }) => NothingAndNotAsync,
     options?: InCluster,
   ) => Promise<WriteResult<T> | undefined>;
   /**

@@ -31,7 +31,12 @@ export interface Context<Owner, Needs> {
 /** What a function that runs once for each item receives. */
 export interface ItemContext<Owner, Needs, Item> extends Context<Owner, Needs> {
   /** The item from `each`. */
-  readonly item: Item;
+  readonly item: [Item] extends [never] ? WriteEachAboveThisFunction : Item;
+}
+
+/** The compiler types `item` from top to bottom. This name is for its errors. */
+interface WriteEachAboveThisFunction {
+  readonly '~noItem': true;
 }
 
 /** What `mutate` receives. */
@@ -70,9 +75,12 @@ interface NamedSpec<O, T, N, Item, When, Name = string> extends PlacedSpec<O, N,
   ready?: (object: Live<T>, context: ItemContext<O, N, Item>) => boolean;
 }
 
+/** What an edit in place returns. A bare `void` would allow a promise; the name is for the compiler's errors. */
+export type NothingAndNotAsync = void | undefined;
+
 interface MutatingSpec<O, T, Blank, N, Item, When> extends NamedSpec<O, T, N, Item, When> {
   /** Edits the draft in place, synchronously and without I/O. It may run several times in a pass. */
-  mutate: (draft: Draft<T, Blank>, context: MutateContext<O, N, Item, T>) => undefined;
+  mutate: (draft: Draft<T, Blank>, context: MutateContext<O, N, Item, T>) => NothingAndNotAsync;
 }
 
 /** What to do when the server refuses a change: report it, delete and create anew, or never change the object. */

@@ -4,7 +4,7 @@ import { selectorLabels } from './names.js';
 import { mysqlImages, options } from './options.js';
 
 /** Fills in what depends on other fields or on the operator's options. The result is not saved. */
-export function defaults(cluster: { metadata: { name: string }; spec: MysqlSpec }): undefined {
+export function defaults(cluster: { metadata: { name: string }; spec: MysqlSpec }): void {
   const { spec } = cluster;
   spec.mysqlVersion ||= '5.7';
   spec.image ||= mysqlImages.get(spec.mysqlVersion);

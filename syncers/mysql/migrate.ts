@@ -1,7 +1,7 @@
 import type { MysqlSpec } from '../../schemas/mysql-cluster.js';
 
 /** Copies the fields of early manifests to their present places. The result is saved. */
-export function migrate({ spec }: { spec: MysqlSpec }): undefined {
+export function migrate({ spec }: { spec: MysqlSpec }): void {
   if (!spec.backupURL && spec.backupUri) spec.backupURL = spec.backupUri;
 
   const volume = (spec.volumeSpec ??= {});

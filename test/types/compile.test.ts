@@ -1,6 +1,24 @@
-import { expect, test } from 'vitest';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
 import { compileErrors } from '../support/typescript.js';
 
 test('the type tests compile, and each line that must not is refused', async () => {
   expect(await compileErrors('test/types/tsconfig.json')).toBe('');
+}, 240_000);
+
+test('the errors for common slips say what to do', async () => {
+  // Inside the checkout, so that the file finds its dependencies.
+  const folder = mkdtempSync(resolve('node_modules/.slips-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const slips = `import { ConfigMap, Namespace } from 'kube-syncer';
+    Namespace.owns(ConfigMap, { name: () => 'a', async mutate() {} });
+    Namespace.owns(ConfigMap, { name: ({ item }) => item.trim(), each: ({ owner }) => [owner.kind], mutate() {} });`;
+  writeFileSync(join(folder, 'slips.mts'), slips);
+  const project = { extends: resolve('tsconfig.json'), include: [], files: ['slips.mts'] };
+  writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(project));
+
+  const errors = await compileErrors(join(folder, 'tsconfig.json'));
+  expect(errors).toContain("Type 'Promise<void>' is not assignable to type 'NothingAndNotAsync'");
+  expect(errors).toContain("Property 'trim' does not exist on type 'WriteEachAboveThisFunction'");
 }, 240_000);

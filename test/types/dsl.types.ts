@@ -83,6 +83,8 @@ defineController(Other, { syncers: { config } });
 // mutate is synchronous and edits in place
 // @ts-expect-error async
 Cache.owns(ConfigMap, { name: () => 'a', async mutate() {} });
+declare function fill(map: { data: Record<string, string> }): void;
+Cache.owns(ConfigMap, { name: () => 'a', mutate: fill });
 // @ts-expect-error a returned replacement
 Cache.owns(ConfigMap, { name: () => 'a', mutate: (map) => ({ ...map }) });
 
