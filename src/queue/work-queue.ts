@@ -15,6 +15,7 @@ type Priority = 'high' | 'low';
 
 interface Active {
   readonly startedAt: number;
+  readonly isLow: boolean;
   /** Set when the key was added while it ran. */
   again?: { priority: Priority; readonly addedAt: number };
 }
@@ -23,6 +24,14 @@ interface Delayed {
   readonly dueAt: number;
   readonly isRetry: boolean;
   readonly cancel: () => void;
+}
+
+interface QueueOptions {
+  readonly clock: Clock;
+  readonly backoff: Backoff;
+  readonly observer?: QueueObserver | undefined;
+  /** How many low keys may be active at once. The other workers are kept for high ones. */
+  readonly mostLow?: number;
 }
 
 const retriesPerSecond = 10;
@@ -35,6 +44,7 @@ export class WorkQueue {
   readonly #clock: Clock;
   readonly #backoff: Backoff;
   readonly #observer: QueueObserver | undefined;
+  readonly #mostLow: number;
   readonly #retryBucket: TokenBucket;
   readonly #lanes = { high: new Lane(), low: new Lane() };
   readonly #active = new Map<string, Active>();
@@ -42,9 +52,11 @@ export class WorkQueue {
   readonly #failures = new Map<string, number>();
   readonly #idleWorkers: ((key: string | undefined) => void)[] = [];
   #overtakes = 0;
+  #activeLow = 0;
   #isShutDown = false;
 
-  constructor({ clock, backoff, observer }: { clock: Clock; backoff: Backoff; observer?: QueueObserver }) {
+  constructor({ clock, backoff, observer, mostLow = Infinity }: QueueOptions) {
+    this.#mostLow = mostLow;
     this.#clock = clock;
     this.#backoff = backoff;
     this.#observer = observer;
@@ -68,7 +80,7 @@ export class WorkQueue {
     if (active?.again) {
       if (priority === 'high') active.again.priority = 'high';
     } else if (this.#lanes.low.has(key)) {
-      if (priority === 'high') this.#lanes.high.push(key, this.#lanes.low.remove(key) ?? this.#clock.now());
+      if (priority === 'high') this.#enqueue(key, 'high', this.#lanes.low.remove(key) ?? this.#clock.now());
     } else {
       this.#observer?.added();
       if (active) active.again = { priority, addedAt: this.#clock.now() };
@@ -112,7 +124,7 @@ export class WorkQueue {
 
   /** The next key, which is the caller's until `done`. Resolves to `undefined` once the queue is shut down. */
   take(): Promise<string | undefined> {
-    if (this.#isShutDown || this.depth > 0) return Promise.resolve(this.#startNext());
+    if (this.#isShutDown || this.#nextLane()) return Promise.resolve(this.#startNext());
     return new Promise((resolve) => this.#idleWorkers.push(resolve));
   }
 
@@ -121,8 +133,10 @@ export class WorkQueue {
     const active = this.#active.get(key);
     if (!active) return;
     this.#active.delete(key);
+    if (active.isLow) this.#activeLow--;
     this.#observer?.finished(this.#secondsSince(active.startedAt));
     if (active.again && !this.#isShutDown) this.#enqueue(key, active.again.priority, active.again.addedAt);
+    this.#wakeWorkers();
   }
 
   /** Drops what waits and cancels the timers. Active keys stay active until `done`. */
@@ -155,17 +169,29 @@ export class WorkQueue {
 
   #enqueue(key: string, priority: Priority, addedAt: number): void {
     this.#lanes[priority].push(key, addedAt);
-    this.#idleWorkers.pop()?.(this.#startNext());
+    this.#wakeWorkers();
+  }
+
+  #wakeWorkers(): void {
+    while (this.#idleWorkers.length > 0 && this.#nextLane()) this.#idleWorkers.pop()?.(this.#startNext());
+  }
+
+  #nextLane(): Lane | undefined {
+    const { high, low } = this.#lanes;
+    const lowMayGo = low.size > 0 && this.#activeLow < this.#mostLow;
+    if (high.size === 0) return lowMayGo ? low : undefined;
+    return lowMayGo && this.#overtakes >= mostOvertakes ? low : high;
   }
 
   #startNext(): string | undefined {
-    const { high, low } = this.#lanes;
-    const lowGoes = low.size > 0 && (high.size === 0 || this.#overtakes >= mostOvertakes);
-    this.#overtakes = lowGoes || low.size === 0 ? 0 : this.#overtakes + 1;
-    const next = (lowGoes ? low : high).shift();
+    const [lane, { low }] = [this.#nextLane(), this.#lanes];
+    const isLow = lane === low;
+    this.#overtakes = isLow || low.size === 0 ? 0 : this.#overtakes + 1;
+    const next = lane?.shift();
     if (!next) return undefined;
     const [key, addedAt] = next;
-    this.#active.set(key, { startedAt: this.#clock.now() });
+    this.#active.set(key, { startedAt: this.#clock.now(), isLow });
+    if (isLow) this.#activeLow++;
     this.#observer?.started(this.#secondsSince(addedAt));
     return key;
   }

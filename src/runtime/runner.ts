@@ -36,6 +36,8 @@ const defaultTimeoutMs = 120_000;
 const defaultResyncMs = 600_000;
 // A pass that is still running this long after its deadline has ignored its signal.
 const stuckAfterMs = 30_000;
+// One worker in this many is spared the first list and resyncs, so that a real change does not wait for one to end.
+const workersPerSpare = 5;
 
 /** Works off one controller's queue for one shift. */
 export class Runner {
@@ -54,13 +56,14 @@ export class Runner {
     workplace: Workplace,
     runsStartHook: boolean,
   ) {
-    const { controller, observer, metrics, enqueue } = staffing;
+    const { controller, workers, observer, metrics, enqueue } = staffing;
     const { operator, connections, clock, feeds } = workplace;
     this.#controller = controller;
     this.#backoff = { baseMs: controller.retry?.baseMs ?? 50, maxMs: controller.retry?.maxMs ?? 300_000 };
     this.#timeoutMs = controller.timeoutMs ?? defaultTimeoutMs;
     this.#fights = new Fights(operator, connections, clock);
-    this.queue = new WorkQueue({ clock, backoff: this.#backoff, observer });
+    const mostLow = workers - Math.floor(workers / workersPerSpare);
+    this.queue = new WorkQueue({ clock, backoff: this.#backoff, observer, mostLow });
     const inbox = new Inbox(this.queue, (key) => this.#fights.holdMs(key));
     const dependencies = new Dependencies();
     const retire = (key: string): void => {

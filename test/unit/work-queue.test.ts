@@ -3,9 +3,9 @@ import { describe, expect, it, vi } from 'vitest';
 import { WorkQueue, type QueueObserver } from '../../src/queue/work-queue.js';
 import { FakeClock } from '../../src/testing/fake-clock.js';
 
-function setUp(observer?: QueueObserver) {
+function setUp(observer?: QueueObserver, mostLow?: number) {
   const clock = new FakeClock();
-  const queue = new WorkQueue({ clock, backoff: { baseMs: 5, maxMs: 40 }, observer });
+  const queue = new WorkQueue({ clock, backoff: { baseMs: 5, maxMs: 40 }, observer, mostLow });
   async function drain() {
     const keys = [];
     while (queue.depth > 0) {
@@ -25,6 +25,19 @@ describe('WorkQueue', () => {
     for (const key of ['d', 'c', 'd']) queue.add(key);
     queue.add('d', 'low');
     expect(await drain()).toEqual(['d', 'c', 'a', 'b']);
+  });
+
+  it('keeps the workers beyond the limit for high keys, and for promoted ones', async () => {
+    const { queue, clock } = setUp(undefined, 1);
+    const started: unknown[] = [];
+    for (const key of ['a', 'b', 'c']) queue.add(key, 'low');
+    for (let worker = 0; worker < 4; worker++) void queue.take().then((key) => started.push(key));
+    const startedAfter = async (action: () => void) => (action(), await clock.advance(0), started.splice(0));
+    expect(await startedAfter(() => undefined)).toEqual(['a']);
+    expect(await startedAfter(() => queue.add('d'))).toEqual(['d']);
+    expect(await startedAfter(() => queue.add('c'))).toEqual(['c']);
+    expect(await startedAfter(() => queue.done('d'))).toEqual([]);
+    expect(await startedAfter(() => queue.done('a'))).toEqual(['b']);
   });
 
   it('gives a low key every tenth turn', async () => {
