@@ -4,6 +4,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { defineOperator, type Operator } from '../dsl/operator.js';
 import { messageOf } from '../support/errors.js';
 import { getOwn, isObject } from '../support/json.js';
+import { placesIn } from '../support/stack.js';
 import { InvalidError } from './failure.js';
 import { findModule } from './module-path.js';
 
@@ -67,10 +68,7 @@ function describeFault(error: unknown, file: string): string {
 
 /** The innermost `file:line` of a stack that is in the author's own code. */
 function authorsFrame(error: unknown): string | undefined {
-  const stack = error instanceof Error ? (error.stack ?? '') : '';
-  return [...stack.matchAll(/(?:^|\(|at (?:async )?)((?:file:\/\/|\/|[A-Z]:\\).*?):(\d+)(?::\d+\)?)?$/gm)]
-    .map(([, path = '', line]) => `${path.startsWith('file:') ? fileURLToPath(path) : path}:${line}`)
-    .find((place) => !place.startsWith(ourCode) && !place.includes(`${sep}node_modules${sep}`));
+  return placesIn(error).find((place) => !place.startsWith(ourCode) && !place.includes(`${sep}node_modules${sep}`));
 }
 
 function shortPath(path: string): string {

@@ -14,8 +14,6 @@ export interface Access {
   /** What is cached: whole objects, the operator's own children, or just enough to notice a change. */
   readonly cache?: 'objects' | 'children' | 'metadata';
   readonly selector?: Selector | undefined;
-  /** Whether it can reach beyond the owner's namespace. */
-  readonly anyNamespace?: boolean;
   /** Whether the operator works without it. */
   readonly optional?: boolean;
 }
@@ -77,7 +75,7 @@ function syncerAccess(controller: SyncController, home: string, clusterNames: re
 }
 
 function stepAccess(declaration: Declaration, home: string, clusterNames: readonly string[]): Access[] {
-  const { verb, kind, cluster = home, namespace, allNamespaces, ifPermitted, deletion, immutable } = declaration;
+  const { verb, kind, cluster = home, ifPermitted, deletion, immutable } = declaration;
   if (!kind) return [];
   const deletes = verb === 'deletes' || (verb === 'owns' && (deletion !== 'keep' || immutable === 'recreate'));
   const writes = [verb === 'owns' && 'create', (verb === 'owns' || verb === 'patches') && 'patch', deletes && 'delete'];
@@ -86,7 +84,6 @@ function stepAccess(declaration: Declaration, home: string, clusterNames: readon
     cluster: name,
     verbs: [...read, ...writes.filter((write) => write !== false)],
     cache: verb === 'owns' ? 'children' : 'metadata',
-    anyNamespace: namespace !== undefined || allNamespaces === true,
     optional: ifPermitted === true,
   }));
 }

@@ -3,6 +3,7 @@ import type { Ajv, ErrorObject } from 'ajv';
 import { pathOf } from '../patch/diff.js';
 import { DeclarationError, formatFault, type Fault } from '../support/errors.js';
 import { isObject, type JsonObject } from '../support/json.js';
+import { placesIn } from '../support/stack.js';
 import { didYouMean } from '../support/suggest.js';
 import type { Verb } from './syncer.js';
 
@@ -76,10 +77,6 @@ function explain({ keyword, instancePath, params, parentSchema, data }: ErrorObj
 
 /** Where the author wrote the declaration, since a syncer has no key until it is part of a controller. */
 function callSite(): string {
-  const frame = new Error().stack
-    ?.split('\n')
-    .slice(1)
-    .find((line) => !packageFolder.test(line));
-  const place = /([^\s(]+:\d+):\d+\)?$/.exec(frame ?? '')?.[1];
-  return place === undefined ? '' : ` at ${place.replace(/^file:\/\//, '')}`;
+  const place = placesIn(new Error()).find((candidate) => !packageFolder.test(candidate));
+  return place === undefined ? '' : ` at ${place}`;
 }

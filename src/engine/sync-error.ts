@@ -1,6 +1,8 @@
+import { basename } from 'node:path';
 import type { Redactor } from '../patch/redactor.js';
 import { ApiError, isRetryable, KubeSyncerError, messageOf, ValidationError } from '../support/errors.js';
 import type { ApiCause, Fault } from '../support/errors.js';
+import { placesIn } from '../support/stack.js';
 
 /** What the engine was doing when it failed. `evaluate` is a syncer's `when`, `each`, `name` or `ready`. */
 export type Phase =
@@ -54,8 +56,8 @@ export class SyncError extends KubeSyncerError {
 /** "Cannot read properties of undefined" is of no use without a line. */
 function placeOfSlip(cause: unknown): string {
   if (!(cause instanceof Error) || !/^(Type|Reference)Error$/.test(cause.name)) return '';
-  const [, place] = /^\s+at .*?([^/\\]+:\d+):\d+\)?$/m.exec(cause.stack ?? '') ?? [];
-  return place === undefined ? '' : ` (at ${place})`;
+  const [place] = placesIn(cause);
+  return place === undefined ? '' : ` (at ${basename(place)})`;
 }
 
 /** An error that is safe to pass on. Any field of the original could hold a value, so only known ones are copied. */

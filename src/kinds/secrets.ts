@@ -2,6 +2,9 @@ import { randomInt } from 'node:crypto';
 import { KubeSyncerError } from '../support/errors.js';
 import { getOwn, setOwn } from '../support/json.js';
 
+/** Where kubectl keeps a copy of what it applied, which for a Secret includes the values. */
+export const lastApplied = 'kubectl.kubernetes.io/last-applied-configuration';
+
 const alphanumeric = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789';
 
 /**

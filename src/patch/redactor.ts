@@ -1,4 +1,5 @@
 import { isSecret } from '../kinds/kind.js';
+import { lastApplied } from '../kinds/secrets.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { isObject, setOwn, type JsonObject } from '../support/json.js';
 import type { PatchOperation } from './diff.js';
@@ -6,7 +7,6 @@ import { reservedPrefix } from './draft.js';
 import { mask, maskerFor, maskWholeValues, spellingsOf } from './masking.js';
 
 const longestText = 8192;
-const lastApplied = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** Stored Secrets by uid, for callers whose work spans several redactors. */
 export interface RecentSecrets {

@@ -124,12 +124,13 @@ export class PlainHandler implements Handler {
         return {};
       }
       if (stored?.metadata.deletionTimestamp && finalize) return {};
-      if (stored) this.#validate(scope, stored);
+      const valid = stored && this.#validated(scope, stored);
 
       const needsFinalizer = stored && finalize && this.keyOf(stored) !== undefined;
       const object = needsFinalizer ? await this.#setFinalizer(scope, stored, true) : stored;
       if (needsFinalizer && !(object && hasFinalizer(object, this.#finalizer))) return {};
-      const { againAfterMs, waiting } = (await reconcile({ ...context, key, object: object && view(object) })) ?? {};
+      const shown = object === stored ? valid : object && view(object);
+      const { againAfterMs, waiting } = (await reconcile({ ...context, key, object: shown })) ?? {};
       if (againAfterMs !== undefined && !Number.isFinite(againAfterMs))
         throw new KubeSyncerError(`againAfterMs must be a number, not ${againAfterMs}`);
       return { againAfterMs, waiting: waiting && scope.secrets.text(waiting) };
@@ -144,9 +145,11 @@ export class PlainHandler implements Handler {
     return this.controller.key?.(object) ?? formatKey(object.metadata);
   }
 
-  #validate(scope: Scope, object: StoredObject): void {
+  #validated(scope: Scope, object: StoredObject): Live<StoredObject> {
     try {
-      rejectInvalid(object, checked(this.controller.kind, object).faults);
+      const { object: valid, faults } = checked(this.controller.kind, scope.secrets.learn(object));
+      rejectInvalid(object, faults);
+      return valid as Live<StoredObject>;
     } catch (error) {
       if (error instanceof ValidationError)
         scope.event(object, { type: 'Warning', reason: 'FailedValidation', message: error.message });

@@ -1,5 +1,6 @@
 import type { Store } from '../../engine/stores/store.js';
 import { isSecret, type Resource } from '../../kinds/kind.js';
+import { lastApplied } from '../../kinds/secrets.js';
 import type { KubeObject, StoredObject } from '../../kinds/wire.js';
 import { diff } from '../../patch/diff.js';
 import { isApiError } from '../../support/errors.js';
@@ -7,7 +8,6 @@ import { canonical, clone, equal, getOwn, isObject, setOwn, type JsonObject } fr
 import { withoutBookkeeping } from '../../engine/plan.js';
 import { reservedPrefix } from '../../patch/draft.js';
 
-const lastApplied = 'kubectl.kubernetes.io/last-applied-configuration';
 const mostAttempts = 5;
 
 /** What applying an object did, or in a dry run would do. */
