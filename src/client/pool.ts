@@ -136,9 +136,14 @@ export class Pool {
       throw new ConfigError(`The client certificate or its key is unusable: ${messageOf(error)}`, { retryable: true });
     }
     const { cluster } = this.#destination;
-    const pooling = { keepAlive: true, keepAliveMsecs: 15_000, timeout: idleSocketMs };
-    const agent = cluster.proxyUrl ? await proxyAgent(cluster) : new (this.#secure ? https : http).Agent(pooling);
+    const agent = cluster.proxyUrl ? await proxyAgent(cluster) : this.#directAgent();
     return { credentials, agent, tls: { secureContext, servername, rejectUnauthorized } };
+  }
+
+  #directAgent(): http.Agent {
+    const pooling = { keepAlive: true, keepAliveMsecs: 15_000, timeout: idleSocketMs };
+    // All its connections are alike, so it need not spell out twenty options twice a request to tell them apart.
+    return Object.assign(new (this.#secure ? https : http).Agent(pooling), { getName: () => this.host });
   }
 
   #checkHeaders(headers: Headers): void {

@@ -33,7 +33,9 @@ export function editDraft(base: KubeObject, blank: unknown, edit: (draft: KubeOb
   const { status, ...editable } = base;
   const draft = clone<KubeObject>({ ...editable, metadata: { ...base.metadata, managedFields: undefined } });
   const { metadata } = draft;
-  const seeds = [...seed(draft, metadataBlank), ...seed(draft, blank)];
+  const seeds: Seed[] = [];
+  seed(draft, metadataBlank, seeds);
+  seed(draft, blank, seeds);
   edit(draft);
   for (const { parent, field, value } of seeds.reverse()) {
     // An empty `spec` can be required, where no other empty blank is.
@@ -55,14 +57,18 @@ interface Seed {
   readonly value: unknown;
 }
 
-function seed(parent: JsonObject, blank: unknown): Seed[] {
-  if (!isObject(blank)) return [];
-  return Object.entries(blank).flatMap(([field, part]) => {
-    const missing = parent[field] === undefined || parent[field] === null;
-    if (missing) parent[field] = isObject(part) ? {} : clone(part);
+/** Fills in what `parent` lacks of `blank`, and notes each such field in `seeds`. */
+function seed(parent: JsonObject, blank: unknown, seeds: Seed[]): void {
+  if (!isObject(blank)) return;
+  for (const field of Object.keys(blank)) {
+    const part = blank[field];
+    if (parent[field] === undefined || parent[field] === null) {
+      parent[field] = isObject(part) ? {} : clone(part);
+      seeds.push({ parent, field, value: parent[field] });
+    }
     const value = parent[field];
-    return [...(missing ? [{ parent, field, value }] : []), ...(isObject(value) ? seed(value, part) : [])];
-  });
+    if (isObject(value)) seed(value, part, seeds);
+  }
 }
 
 function restoreMetadata(desired: KubeObject, base: KubeObject, assignedWhole: boolean): void {

@@ -13,7 +13,8 @@ function copy(value: unknown, path: (string | number)[]): unknown {
   if (typeof value === 'number') return Number.isFinite(value) ? value : refuse(path, String(value));
   if (typeof value !== 'object') return refuse(path, value === undefined ? 'undefined' : `a ${typeof value}`);
   if (path.length > deepest) return refuse(path.slice(0, 8), 'circular or too deep');
-  if (Array.isArray(value)) return Array.from(value, (item, index) => copyField(item, index, path));
+  // Spread first, since `map` would skip a hole.
+  if (Array.isArray(value)) return [...(value as unknown[])].map((item, index) => copyField(item, index, path));
 
   // Instances of client-node's models are welcome, so the test is the built-in tag and not the prototype.
   const tag = Object.getPrototypeOf(value) === Object.prototype ? 'Object' : tagOf(value);

@@ -46,5 +46,5 @@ export function aborted(signal: AbortSignal): Promise<void> {
 
 /** RFC 3339 in whole seconds, which is all that the server keeps of a `Time`. */
 export function timestamp(epochMs: number): string {
-  return new Date(epochMs).toISOString().replace(/\.\d+Z$/, 'Z');
+  return `${new Date(epochMs).toISOString().slice(0, -'.000Z'.length)}Z`;
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 /** A JSON object whose shape is not known. */
 export type JsonObject = Record<string, unknown>;
@@ -69,7 +69,7 @@ export function canonical(value: unknown): string {
 
 /** The first hex digits of a text's SHA-256. */
 export function digest(text: string, length = 64): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, length);
+  return hash('sha256', text).slice(0, length);
 }
 
 /** Spells a path as Kubernetes does: `spec.containers[0].image`, `metadata.labels["a.io/b"]`. */
