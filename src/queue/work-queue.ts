@@ -30,7 +30,7 @@ interface QueueOptions {
   readonly clock: Clock;
   readonly backoff: Backoff;
   readonly observer?: QueueObserver | undefined;
-  /** How many low keys may be active at once. The other workers are kept for high ones. */
+  /** How many low keys may be active at once after a high one has come upon their backlog. */
   readonly mostLow?: number;
 }
 
@@ -53,6 +53,7 @@ export class WorkQueue {
   readonly #idleWorkers: ((key: string | undefined) => void)[] = [];
   #overtakes = 0;
   #activeLow = 0;
+  #backlogIsContested = false;
   #isShutDown = false;
 
   constructor({ clock, backoff, observer, mostLow = Infinity }: QueueOptions) {
@@ -168,6 +169,7 @@ export class WorkQueue {
   }
 
   #enqueue(key: string, priority: Priority, addedAt: number): void {
+    this.#backlogIsContested = this.#lanes.low.size > 0 && (this.#backlogIsContested || priority === 'high');
     this.#lanes[priority].push(key, addedAt);
     this.#wakeWorkers();
   }
@@ -178,7 +180,7 @@ export class WorkQueue {
 
   #nextLane(): Lane | undefined {
     const { high, low } = this.#lanes;
-    const lowMayGo = low.size > 0 && this.#activeLow < this.#mostLow;
+    const lowMayGo = low.size > 0 && (!this.#backlogIsContested || this.#activeLow < this.#mostLow);
     if (high.size === 0) return lowMayGo ? low : undefined;
     return lowMayGo && this.#overtakes >= mostOvertakes ? low : high;
   }

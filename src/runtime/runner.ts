@@ -36,7 +36,7 @@ const defaultTimeoutMs = 120_000;
 const defaultResyncMs = 600_000;
 // A pass that is still running this long after its deadline has ignored its signal.
 const stuckAfterMs = 30_000;
-// One worker in this many is spared the first list and resyncs, so that a real change does not wait for one to end.
+// While real changes compete with the first list or a resync, one worker in this many is kept for them.
 const workersPerSpare = 5;
 
 /** Works off one controller's queue for one shift. */

@@ -27,17 +27,23 @@ describe('WorkQueue', () => {
     expect(await drain()).toEqual(['d', 'c', 'a', 'b']);
   });
 
-  it('keeps the workers beyond the limit for high keys, and for promoted ones', async () => {
+  it('keeps workers for high keys only from the first one that meets a backlog until that is gone', async () => {
     const { queue, clock } = setUp(undefined, 1);
     const started: unknown[] = [];
-    for (const key of ['a', 'b', 'c']) queue.add(key, 'low');
-    for (let worker = 0; worker < 4; worker++) void queue.take().then((key) => started.push(key));
+    const work = () => void queue.take().then((key) => started.push(key));
+    const finish = (key: string) => () => (queue.done(key), work());
+    const addLow = (keys: string) => () => [...keys].forEach((key) => queue.add(key, 'low'));
     const startedAfter = async (action: () => void) => (action(), await clock.advance(0), started.splice(0));
-    expect(await startedAfter(() => undefined)).toEqual(['a']);
+    work();
+    work();
+    expect(await startedAfter(addLow('abcd'))).toEqual(['a', 'b']);
+    expect(await startedAfter(() => queue.add('urgent'))).toEqual([]);
+    expect(await startedAfter(finish('a'))).toEqual(['urgent']);
+    expect(await startedAfter(finish('urgent'))).toEqual([]);
     expect(await startedAfter(() => queue.add('d'))).toEqual(['d']);
-    expect(await startedAfter(() => queue.add('c'))).toEqual(['c']);
-    expect(await startedAfter(() => queue.done('d'))).toEqual([]);
-    expect(await startedAfter(() => queue.done('a'))).toEqual(['b']);
+    expect(await startedAfter(finish('d'))).toEqual([]);
+    expect(await startedAfter(finish('b'))).toEqual(['c']);
+    expect(await startedAfter(addLow('ef'))).toEqual(['e']);
   });
 
   it('gives a low key every tenth turn', async () => {
