@@ -68,8 +68,13 @@ export class PlainHandler implements Handler {
     };
     const onChild = (ownerKey: string, event: InformerEvent): void => {
       const owner = desk.owners.get(parseKey(ownerKey));
-      const key = owner && this.keyOf(owner);
-      if (key !== undefined) notify([key], event, false);
+      try {
+        const key = owner && this.keyOf(owner);
+        if (key !== undefined) notify([key], event, false);
+      } catch {
+        // The error may quote the owner, and the child's informer cannot know if that is a Secret.
+        desk.logger.error({ object: ownerKey }, "filter or key threw, so its child's change is left out");
+      }
     };
     const onOwn = (event: InformerEvent): void => {
       const { type, object } = event;

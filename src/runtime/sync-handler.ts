@@ -40,6 +40,7 @@ export class SyncHandler implements Handler {
 
   async handle(scope: Scope, _key: string, owner: StoredObject | undefined): Promise<Ending> {
     const { filter } = this.controller;
+    scope.secrets.learn(owner);
     // An owner that has left the filter may still carry our finalizer.
     if (!owner || (filter && !owner.metadata.deletionTimestamp && !filter(owner as Live<KubeObject>))) return {};
     const result = await runPass(scope, this.controller, owner);

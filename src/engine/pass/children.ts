@@ -4,7 +4,6 @@ import type { StoredObject } from '../../kinds/wire.js';
 import { ApiError, ConfigError, isRetryable } from '../../support/errors.js';
 import { digest } from '../../support/json.js';
 import type { Source, Store } from '../stores/store.js';
-
 import { ownerLabel, type Mark } from '../writes/marks.js';
 import { provenMark } from '../writes/ownership.js';
 import { homeNamespace } from './evaluate.js';
@@ -46,13 +45,13 @@ export async function findStrays(pass: Pass, source: Source): Promise<Child[]> {
     )) {
       const { uid } = object.metadata;
       const mark = pass.wanted.has(uid) || strays.has(uid) ? undefined : markOfChild(pass, object);
-      if (mark) strays.set(uid, { store, kind, object, mark, entries: [] });
+      if (mark) strays.set(uid, { store, kind, object: pass.scope.secrets.learn(object), mark, entries: [] });
     }
     searched.push({ store, kind, namespace });
   };
   for (const place of declaredPlaces(pass)) {
     await search(place, source).catch((error: unknown) => {
-      if (!place.retired || !(isDenied(error) || isUnserved(error))) throw error;
+      if (!isUnserved(error) && !(place.retired && isDenied(error))) throw error;
     });
   }
 
