@@ -177,6 +177,9 @@ async function createOrPatch(
       writer,
       mutate,
       immutable: options.immutable,
+      beforeWrite: async (current) => {
+        if (current && ownership?.mayBeOrphan(current)) await rejectOrphan(target, ownership.owner);
+      },
     });
     const { object } = outcome;
     if (!object)
@@ -190,6 +193,14 @@ async function createOrPatch(
   throw new KubeSyncerError(`${target.object} is being deleted, and can be created again once it is gone`, {
     retryable: true,
   });
+}
+
+/** A reference put back on the word of an outdated owner would get the orphan collected. */
+async function rejectOrphan({ store, object }: Target, owner: Owner): Promise<void> {
+  if (owner.metadata.deletionTimestamp) return;
+  const live = await store.get(await store.resolve(owner), owner.metadata, 'server');
+  if (live?.metadata.uid !== owner.metadata.uid || live.metadata.deletionTimestamp)
+    throw new KubeSyncerError(`${object} is left alone, as its owner has been deleted`, { retryable: true });
 }
 
 async function deleteExactly(

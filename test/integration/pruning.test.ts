@@ -109,6 +109,29 @@ describe('not pruned', () => {
     expect([(await engine.sync(controllerOf({ maps }), owner)).state, await names()]).toEqual(['ready', ['login']]);
   });
 
+  test('the external resources of a step whose input the operator may no longer read', async () => {
+    const { sync, owner, namespace, controllerOf } = await cacheWithEngine();
+    const kept: unknown[] = [];
+    const secrets = Cache.lists(Secret, { ifPermitted: true });
+    const accounts = Cache.external({
+      needs: { secrets },
+      each: ({ needs }) => (needs.secrets ?? []).map(({ metadata }) => metadata.name),
+      sync() {},
+      cleanup: ({ keep }) => void kept.push(keep),
+    });
+    await sync({ accounts });
+    const lesser = defineOperator({ name: 'test-operator', controllers: [controllerOf({ config })] });
+    const { engine } = await testEngine({ kubeConfig: await asServiceAccount(lesser, { namespaces: [namespace] }) });
+    expect([(await engine.sync(controllerOf({ accounts }), owner)).state, kept]).toEqual(['ready', [['login']]]);
+  });
+
+  test('the old child of a syncer that keeps its children from now on', async () => {
+    const { sync, names } = await cacheWithEngine();
+    await sync({ a: mapCalled('old') });
+    await sync({ a: mapCalled('new', { deletion: 'keep' }) });
+    expect(await names()).toEqual(['new', 'old']);
+  });
+
   test('a claim, while any step that could want it has not run', async () => {
     const { sync, namespace } = await cacheWithEngine();
     const claim = (options: Json) =>

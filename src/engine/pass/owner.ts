@@ -44,7 +44,11 @@ export async function prepareOwner(pass: Pass): Promise<void> {
 export function prepareLeavingOwner(pass: Pass): void {
   const { object, faults } = checked(pass.controller.kind, pass.stored);
   pass.owner = object;
-  if (faults.length === 0) applyDefaults(pass, object);
+  try {
+    if (faults.length === 0) applyDefaults(pass, object);
+  } catch (error) {
+    pass.scope.log.warn({ error: pass.scope.failure(error, pass.at).message }, 'Cleaning up without the defaults hook');
+  }
 }
 
 function applyDefaults(pass: Pass, object: StoredObject): void {

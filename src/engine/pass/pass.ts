@@ -127,8 +127,8 @@ export class Pass {
   }
 
   /** A cached owner can be behind, and nothing is deleted or brought back on its word alone. */
-  async confirmOwner(): Promise<void> {
-    if (this.scope.isPreview || this.#isConfirmed) return;
+  async confirmOwner({ anew = false } = {}): Promise<void> {
+    if (this.scope.isPreview || (this.#isConfirmed && !anew)) return;
     const live = await this.#onOwner((target) => read(this.scope, target, 'server'));
     const isSame = live?.metadata.resourceVersion === this.#basis.metadata.resourceVersion;
     if (!live || !(isSame || equal(meaningOf(live), meaningOf(this.#basis)))) throw new OwnerChanged();

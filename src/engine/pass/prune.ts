@@ -4,11 +4,12 @@ import type { Step } from '../../dsl/syncer.js';
 import { groupKind } from '../../kinds/kind.js';
 import type { StoredObject } from '../../kinds/wire.js';
 import { targetOf } from '../scope.js';
-import { isOwnedBy } from '../writes/ownership.js';
+import type { Mark } from '../writes/marks.js';
+import { canReference, isOwnedBy } from '../writes/ownership.js';
 import { remove } from '../writes/remove.js';
 import { findStrays, markOfChild, warnUnreachable, type Child } from './children.js';
 import type { Pass } from './pass.js';
-import { isDenied, isDone } from './steps.js';
+import { isDenied, isDone, lacksInput } from './steps.js';
 
 /** Deletes the children that the steps have shown to be unwanted. */
 export async function prune(pass: Pass): Promise<void> {
@@ -16,9 +17,9 @@ export async function prune(pass: Pass): Promise<void> {
     const concerned = witnesses(pass, child).flatMap((step) => withDependents(pass, step));
     const isUnwanted = concerned.every((step) => hasSpoken(pass, step));
     pass.prunedAfter.set(child.object.metadata.uid, [...new Set(concerned)]);
-    if (isUnwanted && !child.mark.keep && !child.object.metadata.deletionTimestamp) await pass.confirmOwner();
+    if (isUnwanted && !isKept(pass, child.mark) && !child.object.metadata.deletionTimestamp) await pass.confirmOwner();
     if (isUnwanted) await dispose(pass, child);
-    else if (!child.mark.keep && !isOwnedBy(child.object, pass.owner)) pass.needsFinalizer = true;
+    else if (!isKept(pass, child.mark) && !isOwnedBy(child.object, pass.owner)) pass.needsFinalizer = true;
   }
 }
 
@@ -28,7 +29,10 @@ export async function pruneUnreferenced(pass: Pass): Promise<void> {
   // From the server: the cache may lack a child whose create was never answered.
   const children = await findStrays(pass, 'server');
   for (const child of children.sort((a, b) => position(b) - position(a))) {
-    if (!isOwnedBy(child.object, pass.owner)) await dispose(pass, child);
+    // Not judged by its reference: the collector takes that off the orphans, and may be done before this pass begins.
+    const isCollectors =
+      child.store === pass.scope.store() && canReference(pass.owner, child.object.metadata.namespace);
+    if (!isCollectors) await dispose(pass, child);
   }
 }
 
@@ -46,8 +50,12 @@ function witnesses({ controller }: Pass, { kind, mark }: Child): Step[] {
 }
 
 function hasSpoken(pass: Pass, step: Step): boolean {
-  const lacksInput = [...pass.results].some(([need, { denied }]) => denied && dependsOn(step, need));
-  return isDone(pass, step) && !pass.results.get(step)?.paused && !lacksInput;
+  return isDone(pass, step) && !pass.results.get(step)?.paused && !lacksInput(pass, step);
+}
+
+/** The mark lacks `keep` if the syncer stopped wanting the child in the very version that declared it. */
+function isKept({ controller }: Pass, { keep, syncer }: Mark): boolean {
+  return keep ?? controller.steps.some(({ key, declaration }) => key === syncer && declaration.deletion === 'keep');
 }
 
 /** Until its dependents are done as well, they may still use the old child, as pods do a renamed ConfigMap. */
@@ -59,15 +67,15 @@ async function dispose(pass: Pass, { store, kind, object, mark, entries }: Child
   const target = pass.aim(targetOf(mark.syncer ?? 'prune', store, kind, object.metadata));
   const proof = (current: StoredObject): boolean => {
     const currentMark = markOfChild(pass, current);
-    return currentMark !== undefined && !currentMark.keep;
+    return currentMark !== undefined && !isKept(pass, currentMark);
   };
   try {
     await remove(pass.scope, target, object, { proof, owner: pass.owner });
     for (const id of entries) pass.inventory.delete(id);
   } catch (error) {
-    // A kind that is now only read leaves the operator able to see the child and unable to delete it.
-    const isDeclared = witnesses(pass, { store, kind, object, mark, entries }).length > 0;
-    if (isDeclared || !isDenied(error)) throw error;
+    // A kind that is now only read or kept leaves the operator able to see the child and unable to delete it.
+    const steps = witnesses(pass, { store, kind, object, mark, entries });
+    if (steps.some(({ declaration }) => declaration.deletion !== 'keep') || !isDenied(error)) throw error;
     for (const [id, entry] of pass.inventory) if (entries.includes(id)) warnUnreachable(pass, id, entry);
   }
 }

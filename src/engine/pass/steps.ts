@@ -33,6 +33,11 @@ export function isDone({ results }: Pass, step: Step): boolean {
   return result !== undefined && (result.waiting === undefined || result.assumedReady === true);
 }
 
+/** Whether something that the step needs was denied, so that it cannot know what is unwanted. */
+export function lacksInput({ results }: Pass, step: Step): boolean {
+  return [...results].some(([need, { denied }]) => denied && dependsOn(step, need));
+}
+
 /** The needs that a plan took to be ready although they are not. */
 export function awaitedBy({ results }: Pass, step: Step): Step[] {
   return [...results].filter(([need, { assumedReady }]) => assumedReady && dependsOn(step, need)).map(([need]) => need);
@@ -61,7 +66,7 @@ async function runStep(pass: Pass, step: Step): Promise<StepResult> {
   const missing = results.find(({ waiting }) => waiting)?.waiting;
   const unready = results.find((result) => result.unready)?.unready;
   if (missing) return { waiting: missing, paused };
-  if (!unready) await leftovers?.clean();
+  if (leftovers && !unready && !lacksInput(pass, step)) await leftovers.clean();
   const outputs = results.map(({ output }) => output);
   const output =
     !wanted || verb === 'deletes' ? undefined : !each ? outputs[0] : verb === 'lists' ? outputs.flat() : outputs;

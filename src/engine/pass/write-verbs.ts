@@ -37,8 +37,10 @@ export const owns: VerbRunner = async (pass, step, context) => {
         settled: earlier?.settled,
         immutable: declaration.immutable,
         mutate: (draft, current) => declaration.mutate?.(draft, { ...context, current }),
-        // A child that has gone may have been collected, after a deletion of its owner that we have yet to see.
-        beforeWrite: async (current) => (current || !earlier ? undefined : await pass.confirmOwner()),
+        // A child may have been collected or orphaned, after a deletion of its owner that we have yet to see.
+        async beforeWrite(current) {
+          if (current ? ownership.mayBeOrphan(current) : earlier) await pass.confirmOwner({ anew: Boolean(current) });
+        },
         beforeDelete: () => pass.confirmOwner(),
       }),
     );

@@ -60,6 +60,12 @@ export class Ownership {
       throw new KubeSyncerError(`${describeObject(object, object.metadata)} ${objection}`, { retryable: true });
   }
 
+  /** Whether the child has lost its reference, as an orphaning deletion of the owner makes it. */
+  mayBeOrphan(child: KubeObject): boolean {
+    const wantsReference = this.terms.byReference && !this.mark.keep;
+    return wantsReference && !isOwnedBy(child, this.owner) && markOf(child)?.ownerUid === this.mark.ownerUid;
+  }
+
   apply(child: KubeObject): KubeObject {
     stamp(child, this.mark, this.#bucket);
     const { metadata } = child;
