@@ -39,7 +39,9 @@ export function dropUnclaimed(target: JsonObject, before: Claims, now: unknown, 
     } else if (isObject(was) && isObject(value)) {
       dropped = dropUnclaimed(value, was, is, schemaAt(schema, field)) || dropped;
     }
-    if (is === undefined && (was === 1 || isEmpty(getOwn(target, field)))) {
+    // A list that was merged whole has no keys to be trimmed by, even if it now looks keyed, as an empty one does.
+    const isReplaced = was === 1 && Array.isArray(is);
+    if (isReplaced || (is === undefined && (was === 1 || isEmpty(getOwn(target, field))))) {
       delete target[field];
       dropped = true;
     }

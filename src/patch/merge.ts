@@ -42,7 +42,8 @@ export function recordClaims(draft: JsonObject, schema: Schema | undefined, edit
  * no longer does is removed. A keyed list entry (a container, a port) and a one-of group (a strategy) are replaced
  * whole. A field set to `undefined` is not claimed.
  *
- * @param draft the draft given to `mutate`, or a part of it
+ * @param draft the draft given to `mutate`, or a part of it. What is merged into an entry of a list is not recorded,
+ *   and so never removed.
  */
 export function merge<T extends object>(draft: T, partial: NoInfer<Mergeable<T>>): undefined {
   if (!isObject(draft) || !isObject(partial)) throw new KubeSyncerError('merge(draft, partial) takes two objects');

@@ -1,7 +1,7 @@
 import { isSecret, type KindInfo } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { KubeSyncerError } from '../support/errors.js';
-import { clone, digest, equal, isEmpty, isObject } from '../support/json.js';
+import { clone, digest, equal, isEmpty, isObject, valueAt } from '../support/json.js';
 import { restoreAccountAlias, withoutAccountAlias } from './account-alias.js';
 import { dropUnclaimed, parseClaims, type Claims } from './claims.js';
 import { keepClusterAssigned } from './cluster-assigned.js';
@@ -53,9 +53,21 @@ function withoutStaleFields(base: KubeObject, mutation: Mutation, previous: Clai
   const trimmed = isEmpty(previous) ? undefined : trimmedTo(first.claims);
   if (!trimmed) return first;
   const again = run(trimmed, mutation);
+  const regenerated = isSecret(base) ? refilledKeys(previous, trimmed, again) : [];
+  if (regenerated.length > 0) {
+    const others = Object.entries(previous['data'] as Claims).filter(([key]) => !regenerated.includes(key));
+    return withoutStaleFields(base, mutation, { ...previous, data: Object.fromEntries(others) }, first);
+  }
   if (equal(again.claims, first.claims)) return again;
   // A field that is merged only while missing, such as a generated password, is still claimed and keeps its value.
   return { desired: run(trimmedTo(again.claims) ?? base, mutation).desired, claims: again.claims };
+}
+
+/** The trimmed keys of a Secret that `mutate` set again without `merge`. It may do so only while they are missing. */
+function refilledKeys({ data }: Claims, trimmed: KubeObject, { desired, claims }: Run): string[] {
+  const has = (holder: object, key: string): boolean => valueAt(holder, ['data', key]) !== undefined;
+  const merged = isObject(data) ? Object.keys(data) : [];
+  return merged.filter((key) => !has(trimmed, key) && has(desired, key) && !has(claims, key));
 }
 
 /** Merging a whole manifest claims its name and kind too, which no later version can take back. */

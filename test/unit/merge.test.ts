@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { checksum, ConfigMap, Deployment, encodeSecret, merge, Secret, Service } from 'kube-syncer';
+import { checksum, ConfigMap, Deployment, encodeSecret, generateOnce, merge, Secret, Service } from 'kube-syncer';
 import { describe, expect, test } from 'vitest';
 import { applyMutation } from '../../src/patch/mutation.js';
 import { freeze } from '../../src/support/json.js';
@@ -18,6 +18,18 @@ const merged = (kind: Json, base: Json, partial: Json, writer?: string) =>
 const pod = (spec: Json) => ({ spec: { template: { spec } } });
 
 describe('merge', () => {
+  test('empties a list of scalars whose name is that of a keyed list', () => {
+    const full = merged({}, empty(ConfigMap), { spec: { ports: [22, 80] } });
+    expect(merged({}, full, { spec: { ports: [] } }).spec?.ports ?? []).toEqual([]);
+  });
+
+  test('keeps a password that moves to generateOnce, and still drops a key that is given up', () => {
+    const before = merged(Secret, empty(Secret), { stringData: { password: 'first', unused: 'x' } });
+    const after = run(Secret, before, (draft) => void (draft.stringData = { url: generateOnce(draft, 'password') }));
+    expect(after.data).toEqual(encodeSecret({ password: 'first', url: 'first' }));
+    expect(after.metadata.annotations ?? {}).toEqual({});
+  });
+
   test('keeps its entries in declared order and those of others in their places', () => {
     const base = empty(
       Deployment,
