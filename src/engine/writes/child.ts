@@ -25,15 +25,13 @@ export interface ChildIntent extends Pick<Intent, 'from' | 'beforeWrite' | 'sett
 export async function syncChild(scope: Scope, target: Target, child: ChildIntent): Promise<Outcome> {
   const { ownership, immutable } = child;
   const ownerIsLeaving = ownership?.owner.metadata.deletionTimestamp !== undefined;
-  const desire = (
-    current: StoredObject | undefined,
-    start: KubeObject | undefined = current,
-  ): KubeObject | undefined => {
+  const desire = (current: StoredObject | undefined, predecessor?: StoredObject): KubeObject | undefined => {
     if (current) ownership?.check(current);
     if (current ? current.metadata.deletionTimestamp : ownerIsLeaving) return undefined;
     const fault = current ? undefined : nameFault(target.kind, target.key.name);
     if (fault) throw new KubeSyncerError(`the name ${fault}`);
-    const mutate = (draft: KubeObject): unknown => child.mutate(draft, current);
+    const mutate = (draft: KubeObject): unknown => child.mutate(draft, current ?? predecessor);
+    const start = current ?? (predecessor && carriedOver(predecessor));
     const desired =
       current && immutable === 'create-only'
         ? untouched(current)
@@ -53,7 +51,8 @@ export async function syncChild(scope: Scope, target: Target, child: ChildIntent
   } catch (error) {
     const old = target.attempt?.before;
     if (immutable !== 'recreate' || !old || !refusesChange(error, target)) throw error;
-    const desireAnew: Intent['desire'] = (current) => desire(current, current ?? carriedOver(target, old));
+    const predecessor = isSecret(target.kind) ? old : undefined;
+    const desireAnew: Intent['desire'] = (current) => desire(current, predecessor);
     const replacement = desireAnew(undefined);
     if (!replacement || !(await isAcceptedAsNew(target, replacement))) throw error;
 
@@ -62,6 +61,13 @@ export async function syncChild(scope: Scope, target: Target, child: ChildIntent
       if (!refusesChange(again, target)) throw again;
     });
     if (retried) return retried;
+
+    // It would linger until a later pass, which would know nothing of its values.
+    const [finalizer] = predecessor?.metadata.finalizers ?? [];
+    if (finalizer && !equal(desire(undefined)?.['data'], replacement['data'])) {
+      const reason = `recreating it would lose its values while it has the finalizer ${finalizer}`;
+      throw new KubeSyncerError(`the change was refused, and ${reason}`, { retryable: true });
+    }
 
     await child.beforeDelete?.();
     // A built-in controller may write the status or an annotation meanwhile, which changes nothing about the refusal.
@@ -90,9 +96,9 @@ function refusesChange(error: unknown, { phase, kind }: Target): boolean {
   return error.causes.some(({ field }) => field !== undefined && field !== '' && field !== 'patch');
 }
 
-/** A replaced Secret starts from its old data, so that generated passwords stay. */
-function carriedOver({ kind, key }: Target, old: StoredObject): KubeObject | undefined {
-  return isSecret(kind) ? { apiVersion: 'v1', kind: 'Secret', metadata: { ...key }, data: old['data'] } : undefined;
+/** A replaced Secret starts as the old one, so that generated passwords stay and keys that are no longer merged go. */
+function carriedOver({ metadata: { name, namespace, labels, annotations }, ...content }: StoredObject): KubeObject {
+  return { ...content, metadata: { name, namespace, labels, annotations } };
 }
 
 /** A plain mistake is refused just as an immutable change is. Only a valid object gets as far as "already exists". */
