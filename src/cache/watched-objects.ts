@@ -8,7 +8,7 @@ export interface WatchedChange {
   readonly type: 'added' | 'updated' | 'deleted';
   /** For a delete, the last state known. */
   readonly object: StoredObject;
-  /** What the watch showed before. Absent for `added`. */
+  /** What the watch showed before, if anything. */
   readonly previous?: StoredObject;
 }
 
@@ -50,16 +50,21 @@ export class WatchedObjects {
 
   /** Takes a list as the whole truth, and says how it differs from what the watch had shown. */
   replace(items: readonly StoredObject[], version: string): WatchedChange[] {
-    // A list reflects every write that was answered before it began, even if the versions have gone back.
-    for (const overlay of this.#overlays.values()) {
-      if (overlay.lists < this.#lists) overlay.assumed = overlay.deleted = undefined;
-    }
     const listed = new Set(items.map(({ metadata }) => formatKey(metadata)));
+    const vanished: WatchedChange[] = [];
+    // A list reflects every write that was answered before it began, even if the versions have gone back.
+    for (const [id, overlay] of this.#overlays) {
+      if (overlay.lists === this.#lists) continue;
+      // An object that came and went unseen by the watch is still news to whoever made it.
+      const object = overlay.watched || listed.has(id) ? undefined : this.visible.get(overlay.key);
+      if (object) vanished.push({ type: 'deleted', object });
+      overlay.assumed = overlay.deleted = undefined;
+    }
     const gone = this.all().filter(({ metadata }) => !listed.has(formatKey(metadata)));
     this.#passed = version;
     const changes = [...gone.flatMap((object) => this.#remove(object)), ...items.flatMap((item) => this.#put(item))];
     this.advance(version);
-    return changes;
+    return [...vanished, ...changes];
   }
 
   /** Takes one event of the watch. */

@@ -62,12 +62,12 @@ describe('our own writes in the cache', () => {
     expect([visible.list(), visible.indexed('u')]).toEqual([[], []]);
   });
 
-  it('end with a list that began after them, even if its version is lower', () => {
+  it('end with a list that began after them, even if its version is lower, and are reported if it lacks them', () => {
     const { visible, watched } = cacheOf([at(1)], 100);
     watched.assume(at(101, 'v', 'b'), false);
     watched.assume(at(1), true);
     watched.beginList();
-    expect(watched.replace([at(1)], '5')).toEqual([]);
+    expect(watched.replace([at(1)], '5')).toEqual([{ type: 'deleted', object: at(101, 'v', 'b') }]);
     expect(visible.list()).toEqual([at(1)]);
   });
 
