@@ -4,6 +4,7 @@ import { internals } from '../dsl/controller.js';
 import type { Operator } from '../dsl/operator.js';
 import type { Connections } from '../engine/connections.js';
 import { bucketCount, bucketLabel, bucketOf, operatorLabel } from '../engine/writes/marks.js';
+import { groupKind, type KindRef } from '../kinds/kind.js';
 import type { StoredObject } from '../kinds/wire.js';
 import { isEmpty } from '../support/json.js';
 
@@ -43,8 +44,28 @@ export function feedSpecsOf(
     });
 }
 
-/** Narrows a feed to the children of one operator and shard, so that no other object is ever sent to this replica. */
-export function forChildren(spec: FeedSpec, operator: string, { index, count }: Shard): FeedSpec {
+/** The feeds of a shard's children. No other object is ever sent to this replica, save where `isKeyedApart`. */
+export function childFeedsOf(specs: readonly FeedSpec[], operator: Operator, shard: Shard): FeedSpec[] {
+  return specs.map((spec) =>
+    forChildren(spec, operator.name, isKeyedApart(operator, spec.kind) ? { index: 0, count: 1 } : shard),
+  );
+}
+
+/** Feeds that need what those of the children need, a CRD and a permission, and hold nothing. */
+export function probesOf(specs: readonly FeedSpec[]): FeedSpec[] {
+  return specs.filter(({ optional }) => !optional).map((spec) => ({ ...spec, selector: { [operatorLabel]: '' } }));
+}
+
+/** A custom `key` can be in another shard than its object's name, by which the children are labelled. */
+function isKeyedApart({ controllers }: Operator, kind: KindRef): boolean {
+  return controllers
+    .map(internals)
+    .filter((controller) => controller.type === 'reconcile' && controller.key)
+    .flatMap((controller) => accessOf(controller, []))
+    .some((access) => access.cache === 'children' && groupKind(access.kind) === groupKind(kind));
+}
+
+function forChildren(spec: FeedSpec, operator: string, { index, count }: Shard): FeedSpec {
   const buckets = Array.from({ length: bucketCount }, (_, bucket) => String(bucket)).filter(
     (_, bucket) => bucket % count === index,
   );

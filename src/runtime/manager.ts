@@ -14,7 +14,7 @@ import { KubeSyncerError } from '../support/errors.js';
 import type { Logger } from '../support/logger.js';
 import { didYouMean } from '../support/suggest.js';
 import { createLogger } from './default-logger.js';
-import { feedSpecsOf, isInShard } from './feed-specs.js';
+import { childFeedsOf, feedSpecsOf, isInShard, probesOf } from './feed-specs.js';
 import { coordinate, type Term } from './leases/coordinator.js';
 import { checkManagerOptions, type ManagerOptions } from './manager-options.js';
 import { createMetrics, noMetrics, type Metrics } from './metrics.js';
@@ -74,6 +74,7 @@ class RunningManager {
   readonly #early = new Map<string, { controller: string; key: string; options: EnqueueOptions | undefined }>();
   readonly #stopping = new AbortController();
   readonly #premises: Premises;
+  readonly #probes: Feeds;
   #settleStart: { resolve: (ports: Ports) => void; reject: (error: unknown) => void } | undefined;
   #state: 'new' | 'filling' | 'running' = 'new';
   #failure: { error: unknown } | undefined;
@@ -86,6 +87,8 @@ class RunningManager {
   ) {
     const { clock, logger, namespaces, startupTimeoutMs = 120_000, shutdownTimeoutMs = 20_000 } = options;
     const specs = feedSpecsOf(operator, connections, namespaces);
+    const children = specs.filter(({ holds }) => holds === 'children');
+    this.#probes = new Feeds(probesOf(children), logger);
     this.#premises = {
       ...{ operator: operator.name, namespaces, connections, clock, logger, startupTimeoutMs, shutdownTimeoutMs },
       memory: createMemory(),
@@ -93,7 +96,7 @@ class RunningManager {
         specs.filter(({ holds }) => holds !== 'children'),
         logger,
       ),
-      childFeeds: specs.filter(({ holds }) => holds === 'children'),
+      childFeeds: (shard) => childFeedsOf(children, operator, shard),
       staff: operator.controllers.map((controller) => this.#staff(controller)),
       fail: (error) => {
         this.#failure ??= { error };
@@ -170,6 +173,9 @@ class RunningManager {
       if (stopping.aborted) return;
       if (!this.options.leaderElection && this.options.shards === undefined)
         return await this.#runShift(undefined, stopping, markStarted);
+      // Children are cached only under a Lease, but a replica that could not do so must not pass for ready.
+      await this.#probes.start(startupTimeoutMs, stopping, fail).finally(() => this.#probes.stop());
+      if (this.#stopping.signal.aborted) return;
       markStarted();
       await this.#runWithLeases(stopping);
     } finally {

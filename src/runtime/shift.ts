@@ -3,14 +3,17 @@ import type { FeedSpec } from '../cache/feed.js';
 import { Feeds } from '../cache/feeds.js';
 import { aborted, sleep, systemClock } from '../support/clock.js';
 import { KubeSyncerError } from '../support/errors.js';
-import { forChildren, isInShard, type Shard } from './feed-specs.js';
+import { isInShard, type Shard } from './feed-specs.js';
 import type { Term } from './leases/coordinator.js';
 import { Runner, type Staffing } from './runner.js';
 import type { Workplace } from './workplace.js';
 
+// Other shards may keep the events coming, and this one's owners wait for as long as it is held.
+const longestFlushMs = 8000;
+
 /** What all the shifts of a manager share. */
 export interface Premises extends Omit<Workplace, 'isMine' | 'halt' | 'fence'> {
-  readonly childFeeds: readonly FeedSpec[];
+  readonly childFeeds: (shard: Shard) => FeedSpec[];
   readonly staff: readonly Staffing[];
   readonly startupTimeoutMs: number;
   readonly shutdownTimeoutMs: number;
@@ -32,17 +35,13 @@ export class Shift {
 
   /** Ends when `drain` has aborted, the running passes are over, and their events are sent. */
   async run(drain: AbortSignal, onStarted: () => void): Promise<void> {
-    const { operator, logger, childFeeds, feeds: shared, startupTimeoutMs, fail } = this.premises;
+    const { logger, childFeeds, feeds: shared, startupTimeoutMs, fail } = this.premises;
     const { term } = this;
     // Every request in flight and every runner listens to these.
     setMaxListeners(0, this.#halt.signal, drain);
     term?.signal.addEventListener('abort', () => this.#halt.abort(term.signal.reason));
     // Listed afresh, so that nothing is decided on a cache that is behind the previous holder's writes.
-    const feeds = new Feeds(
-      childFeeds.map((spec) => forChildren(spec, operator, this.shard)),
-      logger,
-      shared,
-    );
+    const feeds = new Feeds(childFeeds(this.shard), logger, shared);
     try {
       await feeds.start(startupTimeoutMs, drain, fail);
       if (!drain.aborted) await this.#work(feeds, drain, onStarted);
@@ -62,16 +61,18 @@ export class Shift {
     const workplace = { ...this.premises, feeds, halt, fence, isMine: (key: string) => isInShard(key, this.shard) };
     for (const staffing of staff)
       this.runners.set(staffing.controller.name, new Runner(staffing, workplace, this.shard.index === 0));
-    const finished = Promise.all([...this.runners.values()].map((runner) => runner.run(drain).catch(fail))).then(
-      () => true,
-    );
+    const finished = Promise.all([...this.runners.values()].map((runner) => runner.run(drain).catch(fail)));
     onStarted();
 
     await aborted(drain);
-    const timer = new AbortController();
-    const inTime = await Promise.race([finished, sleep(systemClock, shutdownTimeoutMs, timer.signal)]);
-    timer.abort();
-    if (!inTime) logger.warn({ shard: this.shard.index }, 'Some passes did not end in time, and can write no more');
-    if (!halt.aborted) await connections.flushEvents();
+    if (!(await endsWithin(shutdownTimeoutMs, finished)))
+      logger.warn({ shard: this.shard.index }, 'Some passes did not end in time, and are given up');
+    if (!halt.aborted) await endsWithin(longestFlushMs, connections.flushEvents());
   }
+}
+
+async function endsWithin(delayMs: number, work: Promise<unknown>): Promise<boolean> {
+  const timer = new AbortController();
+  const timeout = sleep(systemClock, delayMs, timer.signal).then(() => false);
+  return Promise.race([work.then(() => true), timeout]).finally(() => timer.abort());
 }
