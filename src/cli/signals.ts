@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
-import { messageOf } from '../support/errors.js';
+import { SyncError } from '../engine/sync-error.js';
 import type { Logger } from '../support/logger.js';
+import { placesIn } from '../support/stack.js';
 
 /** Aborts at the first of these signals. The second ends the process at once, as the signal itself would have. */
 export function stopSignal(onStop: () => void, names: readonly NodeJS.Signals[] = ['SIGTERM', 'SIGINT']): AbortSignal {
@@ -18,8 +19,8 @@ export function stopSignal(onStop: () => void, names: readonly NodeJS.Signals[] 
 /** A promise that the author's code forgot to await must not take the other owners down. */
 export function logRejections(logger: Logger): void {
   process.on('unhandledRejection', (reason) => {
-    // Only the text: an error's other fields can hold a whole request.
-    const at = reason instanceof Error ? /^\s+at (.*)/m.exec(reason.stack ?? '')?.[1] : undefined;
-    logger.error({ error: messageOf(reason), at }, 'A promise was rejected and nothing awaited it');
+    // Any other error may quote a Secret, and there is no pass here to know the values by.
+    const error = reason instanceof SyncError ? reason.message : reason instanceof Error ? reason.name : typeof reason;
+    logger.error({ error, at: placesIn(reason)[0] }, 'A promise was rejected and nothing awaited it');
   });
 }

@@ -22,6 +22,9 @@ export function spellingsOf(secrets: Iterable<KubeObject>): string[] {
     const bytes = Buffer.from(plain);
     spellings.add(plain).add(plain.trim()).add(bytes.toString('base64'));
     spellings.add(JSON.stringify(plain).slice(1, -1)).add(encodeURIComponent(bytes.toString()));
+    // Behind a prefix, as in a basic-auth header, the value can start at any of base64's three alignments.
+    for (const shifted of [1, 2].map((offset) => bytes.subarray(offset).toString('base64')))
+      if (shifted.length >= fragment) spellings.add(shifted);
   }
   return [...spellings].sort((a, b) => b.length - a.length);
 }

@@ -1,9 +1,10 @@
 import type { InformerEvent } from '../cache/informer.js';
 import type { SyncController } from '../dsl/controller.js';
+import { passesFilter } from '../engine/owner-filter.js';
 import { runPass, type PassResult } from '../engine/pass/run-pass.js';
 import type { Scope } from '../engine/scope.js';
 import { formatKey } from '../kinds/kind.js';
-import type { KubeObject, Live, StoredObject } from '../kinds/wire.js';
+import type { StoredObject } from '../kinds/wire.js';
 import type { Desk, Ending, Handler } from './handler.js';
 import { feedsOf, routeChildren, statesOf } from './routes.js';
 
@@ -39,10 +40,8 @@ export class SyncHandler implements Handler {
   }
 
   async handle(scope: Scope, _key: string, owner: StoredObject | undefined): Promise<Ending> {
-    const { filter } = this.controller;
-    scope.secrets.learn(owner);
     // An owner that has left the filter may still carry our finalizer.
-    if (!owner || (filter && !owner.metadata.deletionTimestamp && !filter(owner as Live<KubeObject>))) return {};
+    if (!owner || (!owner.metadata.deletionTimestamp && !passesFilter(this.controller, owner))) return {};
     const result = await runPass(scope, this.controller, owner);
     this.#count(result);
     const { state, error, againAfterMs } = result;

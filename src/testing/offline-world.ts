@@ -2,11 +2,12 @@ import { defaultCluster } from '../dsl/clusters.js';
 import { internals, type SyncController } from '../dsl/controller.js';
 import type { Operator } from '../dsl/operator.js';
 import { OfflineClusters } from '../engine/offline.js';
+import { passesFilter } from '../engine/owner-filter.js';
 import type { PassResult } from '../engine/pass/run-pass.js';
 import { groupKind, isSecret } from '../kinds/kind.js';
 import { encodeSecret } from '../kinds/secrets.js';
 import { matchesSelector } from '../kinds/selector.js';
-import type { KubeObject, Live } from '../kinds/wire.js';
+import type { KubeObject } from '../kinds/wire.js';
 import { accessTo } from '../manifests/placement.js';
 import { plainJson } from '../patch/plain-json.js';
 import { validate } from '../schema/validate.js';
@@ -83,10 +84,11 @@ function asStored(given: KubeObject, namespace: string | undefined): KubeObject 
   return plainJson(object);
 }
 
-function isOwner({ kind, selector = {}, filter }: SyncController, object: KubeObject): boolean {
+function isOwner(controller: SyncController, object: KubeObject): boolean {
+  const { kind, selector = {}, filter } = controller;
   if (groupKind(kind) !== groupKind(object) || !matchesSelector(selector, object.metadata.labels)) return false;
   if (!filter) return true;
   // The filter may rely on the schema. An invalid owner goes on to its pass, which says what is wrong.
   const { value, faults } = kind.schema ? validate(kind.schema, object) : { value: object, faults: [] };
-  return faults.length > 0 || filter(value as Live<KubeObject>);
+  return faults.length > 0 || passesFilter(controller, value as KubeObject);
 }

@@ -1,7 +1,8 @@
 import { ConfigMap, defineController, defineOperator, encodeSecret, Secret, secretValue } from 'kube-syncer';
 import { describe, expect, it } from 'vitest';
 import { Cache } from '../support/cache-operator.js';
-import { admin, eventually, newNamespace, type Json } from '../support/cluster.js';
+import { folderWith, runCli, startCli } from '../support/cli.js';
+import { admin, cluster, eventually, newNamespace, type Json } from '../support/cluster.js';
 import { leaksIn, markers } from '../support/markers.js';
 import { testEngine, testManager } from '../support/operator.js';
 import { cacheWithEngine } from '../support/passes.js';
@@ -60,4 +61,43 @@ describe('a filter that throws on a Secret does not get it logged', () => {
     await eventually(() => expect(errors()).toBeGreaterThan(before));
     expect(leaksIn(logs)).toEqual([]);
   });
+});
+
+describe('the command line', () => {
+  async function argumentsFor(controller: string) {
+    const namespace = await newNamespace();
+    await admin.create(Secret, { metadata: { namespace, name: 'main' }, data: encodeSecret({ key: markers.long }) });
+    const module = `import { ConfigMap, defineController, defineOperator, Secret, secretValue } from 'kube-syncer';
+      const fail = (secret) => { throw new RangeError('cannot use ' + secretValue(secret, 'key')); };
+      export default defineOperator({ name: 'leaky', controllers: [defineController(Secret, ${controller})] });`;
+    const folder = folderWith({ 'operator.ts': module });
+    return [`${folder}/operator.ts`, '--kubeconfig', await cluster.user(namespace), '-n', namespace];
+  }
+
+  it.each(['plan', 'sync'])("masks a filter's error in %s", async (command) => {
+    const result = await runCli([command, ...(await argumentsFor('{ filter: fail, syncers: {} }'))]);
+    expect([result.stderr, leaksIn(result)]).toEqual([expect.stringContaining('cannot use ***'), []]);
+  });
+
+  it('logs the type and place of a rejection that nothing awaits, and not its message', async () => {
+    const controller = '{ reconcile: ({ object }) => void Promise.resolve(object).then(fail) }';
+    const operator = startCli(['run', ...(await argumentsFor(controller))]);
+    await operator.waitFor(/RangeError.*operator\.ts:\d.*nothing awaited/);
+    expect(leaksIn(operator.output)).toEqual([]);
+  });
+});
+
+it.each(['root:', 'admin:', 'user12:'])('masks in a plan a value that is base64-encoded behind %s', async (prefix) => {
+  const { engine, owner, controllerOf } = await cacheWithEngine();
+  const login = Cache.reads(Secret, { name: () => 'login' });
+  const header = Cache.owns(ConfigMap, {
+    needs: { login },
+    name: () => 'header',
+    mutate: (map, { needs }) => void (map.data.auth = btoa(prefix + secretValue(needs.login, 'password'))),
+  });
+  const { changes } = await engine.plan(controllerOf({ header }), owner);
+  const [start] = (changes[0]?.after as Json).data.auth.split('***');
+  // The groups of four characters that straddle an end of the value can stay.
+  expect(start.length).toBeLessThanOrEqual(Math.ceil(prefix.length / 3) * 4);
+  expect((changes[0]?.after as Json).data.auth).toMatch(/\*\*\*.{0,4}$/);
 });

@@ -3,12 +3,13 @@ import { defaultCluster } from '../../dsl/clusters.js';
 import { internals, type SyncController } from '../../dsl/controller.js';
 import type { Operator } from '../../dsl/operator.js';
 import { Connections, type ConnectOptions } from '../../engine/connections.js';
+import { passesFilter } from '../../engine/owner-filter.js';
 import { LiveStore, type LiveStoreOptions } from '../../engine/stores/live-store.js';
 import { PreviewStore } from '../../engine/stores/preview-store.js';
 import type { Store } from '../../engine/stores/store.js';
 import { groupKind, type KindRef, type Resource } from '../../kinds/kind.js';
 import { matchesSelector } from '../../kinds/selector.js';
-import type { KubeObject, Live, StoredObject } from '../../kinds/wire.js';
+import type { StoredObject } from '../../kinds/wire.js';
 import { Redactor } from '../../patch/redactor.js';
 import { systemClock } from '../../support/clock.js';
 import { ApiError, ConfigError, isApiError, messageOf } from '../../support/errors.js';
@@ -167,7 +168,7 @@ export class Workspace {
 }
 
 /** Whether `run` would give the owner to the controller. */
-export function isSelected({ controller: { selector = {}, filter }, owner }: Job): boolean {
-  if (!matchesSelector(selector, owner.metadata.labels)) return false;
-  return !filter || owner.metadata.deletionTimestamp !== undefined || filter(owner as Live<KubeObject>);
+export function isSelected({ controller, owner }: Job): boolean {
+  if (!matchesSelector(controller.selector ?? {}, owner.metadata.labels)) return false;
+  return owner.metadata.deletionTimestamp !== undefined || passesFilter(controller, owner);
 }
