@@ -110,7 +110,9 @@ test('replicas that are killed, added and resharded converge every owner, and on
 
   const childWatches = (await cluster.requests(replicas[2]!.kubeConfig))
     .filter(({ resource }) => resource === 'statefulsets')
-    .filter(({ verb }) => verb === 'list' || verb === 'watch');
+    .filter(({ verb }) => verb === 'list' || verb === 'watch')
+    // The check at the start asks for an empty label, which no child has.
+    .filter(({ uri }) => !decodeURIComponent(uri).includes('kube-syncer.dev/operator=&'));
   expect(childWatches.length).toBeGreaterThan(0);
   for (const { uri } of childWatches) expect(decodeURIComponent(uri)).toMatch(/kube-syncer\.dev\/bucket.in/);
 }, 400_000);

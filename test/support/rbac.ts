@@ -2,7 +2,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import type { Operator } from 'kube-syncer';
 import type { ControlPlane } from 'kube-syncer/testing';
 import { expect } from 'vitest';
+import { internals } from '../../src/dsl/controller.js';
 import { manifestsFor } from '../../src/manifests/manifests.js';
+import { adminFor } from './admin.js';
 import { cluster as sharedPlane, eventually, helpersFor, type Json } from './cluster.js';
 
 type Plane = Pick<ControlPlane, 'kubeConfig' | 'kubectl' | 'serviceAccount' | 'requests'>;
@@ -46,11 +48,35 @@ export async function asServiceAccount(operator: Operator, options: Options = {}
     });
   }
 
+  await untilOwnersAreKnown(operator, plane, namespace);
   const kubeConfig = await plane.serviceAccount(namespace, operator.name);
   const config = JSON.parse(readFileSync(kubeConfig, 'utf8'));
   config.contexts[0].context.namespace = namespace;
   writeFileSync(kubeConfig, JSON.stringify(config));
   return kubeConfig;
+}
+
+/** The plugin that enforces owner permissions refuses references to a new kind for up to 30 s, except from an admin. */
+async function untilOwnersAreKnown(operator: Operator, plane: Plane, namespace: string) {
+  const { admin } = helpersFor(plane);
+  const rbac = `/apis/rbac.authorization.k8s.io/v1/namespaces/${namespace}`;
+  const metadata = { name: 'probe' };
+  await admin.create(`/api/v1/namespaces/${namespace}/serviceaccounts`, { metadata });
+  const rules = [{ apiGroups: ['*'], resources: ['configmaps'], verbs: ['create'] }];
+  await admin.create(`${rbac}/roles`, { metadata, rules });
+  const subjects = [{ kind: 'ServiceAccount', name: 'probe', namespace }];
+  await admin.create(`${rbac}/rolebindings`, { metadata, subjects, roleRef: { kind: 'Role', name: 'probe' } });
+  const probe = adminFor(await plane.serviceAccount(namespace, 'probe'));
+
+  for (const { apiVersion, kind, plural, builtin } of operator.controllers.map((one) => internals(one).kind)) {
+    if (builtin || !(await admin.get(`/apis/${apiVersion}/${plural}?limit=1`))) continue;
+    const ownerReferences = [{ apiVersion, kind, name: 'any', uid: 'any', blockOwnerDeletion: true }];
+    const path = `/api/v1/namespaces/${namespace}/configmaps?dryRun=All`;
+    await eventually(async () => {
+      const answer = await probe.request('POST', path, { metadata: { ...metadata, ownerReferences } }).catch(String);
+      expect(JSON.stringify(answer)).not.toMatch(/cannot find RESTMapping|cannot create resource/);
+    });
+  }
 }
 
 /** Fails if the server has answered the kubeconfig's user with a 403, or has not heard from it at all. */

@@ -62,7 +62,7 @@ it('logs a rejection that nobody awaits, goes on, and exits at once on a second 
   const namespace = await newNamespace();
   const operator = await run(namespace);
   await admin.create(Site, site({ announce: 'carelessly' }, { namespace, name: 'careless' }));
-  await operator.waitFor(/"level":"error".*nobody awaits this/);
+  await operator.waitFor(/"level":"error".*site-operator\.ts:\d+.*nothing awaited it/);
   await admin.create(Site, site({ announce: 'slowly' }, { namespace }));
   await operator.waitFor(/held until/);
   operator.child.kill('SIGTERM');
