@@ -12,8 +12,7 @@ import { canonical, digest } from '../support/json.js';
 import { silentLogger } from '../support/logger.js';
 import { placedCrds } from './placement.js';
 
-/** The options of `installCrds`. */
-export type InstallOptions = Pick<ConnectOptions, 'kubeConfig' | 'context' | 'clusters' | 'logger'>;
+type Destination = Pick<ConnectOptions, 'kubeConfig' | 'context' | 'clusters' | 'logger'>;
 
 /** What became of one CRD in one cluster. */
 export interface InstalledCrd {
@@ -29,11 +28,8 @@ const installedAnnotation = 'kube-syncer.dev/installed';
 const mostAttempts = 10;
 const servingTimeoutMs = 60_000;
 
-/**
- * Creates or updates an operator's CRDs in the clusters that use them, and waits until they are served. A CRD that
- * this operator did not install is left as it is, and no version is ever removed.
- */
-export async function installCrds(operator: Operator, options: InstallOptions = {}): Promise<InstalledCrd[]> {
+/** Creates or updates the CRDs that are the operator's own, and waits until all that it uses are served. */
+export async function installCrds(operator: Operator, options: Destination): Promise<InstalledCrd[]> {
   const { logger = silentLogger } = options;
   const crds = placedCrds(operator);
   const settings = { ...options, clock: systemClock, logger: silentLogger };

@@ -1,9 +1,10 @@
-export { installCrds } from '../manifests/install-crds.js';
-export type { InstalledCrd, InstallOptions } from '../manifests/install-crds.js';
+export type { InstalledCrd } from '../manifests/install-crds.js';
 export { startControlPlane } from './control-plane/index.js';
 export type { AuditedRequest, ControlPlane, ControlPlaneOptions } from './control-plane/index.js';
 export { checkConvergence } from './convergence.js';
 export { FakeClock } from './fake-clock.js';
+export { installCrds } from './install-crds.js';
+export type { InstallOptions } from './install-crds.js';
 export { markReady } from './mark-ready.js';
 export type { OfflineOptions } from './offline-world.js';
 export { render } from './render.js';

@@ -110,3 +110,8 @@ it("installs in the controller's cluster", async () => {
   expect(await newRequests()).toEqual([]);
   expect(writes(await cluster.requests(far))).toMatchObject([{ verb: 'create' }]);
 });
+
+it('never falls back on the kubeconfig of whoever runs the test', async () => {
+  const operator = (await setUp()).release();
+  await expect(installCrds(operator, { kubeConfig: undefined as never })).rejects.toThrow('needs a kubeConfig');
+});
