@@ -1,7 +1,8 @@
 import { ConfigMap, defineController, defineKind, Secret } from 'kube-syncer';
 import { describe, expect, test } from 'vitest';
 import { Cache } from '../support/cache-operator.js';
-import { admin, eventually, newNamespace, type Json } from '../support/cluster.js';
+import { admin, cluster, eventually, newNamespace, type Json } from '../support/cluster.js';
+import { base64, kubeConfigOf, loopbackServer, reply } from '../support/loopback-server.js';
 import { testEngine } from '../support/operator.js';
 import { cacheWithEngine, mapCalled } from '../support/passes.js';
 
@@ -90,4 +91,18 @@ describe('the finalizer goes', () => {
     await sync(syncers, { finalize() {} });
     expect(await stored()).toBeUndefined();
   });
+});
+
+test("the finalizer stays while another cluster's gateway answers 404", async () => {
+  const { sync, owner, controllerOf, stored } = await cacheWithEngine({}, { clusters: { remote: cluster.kubeConfig } });
+  const copy = mapCalled('copy', { cluster: 'remote' });
+  await sync({ copy }, { finalize() {} });
+  await admin.delete(Cache, owner.metadata);
+
+  const gateway = await loopbackServer();
+  gateway.replies.push(reply(404, '<html>Not Found</html>'));
+  const destination = { server: gateway.url, 'certificate-authority-data': base64(gateway.ca) };
+  const { engine } = await testEngine({ clusters: { remote: gateway.write('config', kubeConfigOf(destination)) } });
+  await expect(engine.sync(controllerOf({ copy }), owner)).rejects.toThrow('does not serve');
+  expect((await stored()).metadata.finalizers).toHaveLength(1);
 });

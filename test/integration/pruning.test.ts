@@ -110,7 +110,7 @@ describe('not pruned', () => {
   });
 
   test('the external resources of a step whose input the operator may no longer read', async () => {
-    const { sync, owner, namespace, controllerOf } = await cacheWithEngine();
+    const { sync, owner, namespace, stored, controllerOf } = await cacheWithEngine();
     const kept: unknown[] = [];
     const secrets = Cache.lists(Secret, { ifPermitted: true });
     const accounts = Cache.external({
@@ -123,6 +123,7 @@ describe('not pruned', () => {
     const lesser = defineOperator({ name: 'test-operator', controllers: [controllerOf({ config })] });
     const { engine } = await testEngine({ kubeConfig: await asServiceAccount(lesser, { namespaces: [namespace] }) });
     expect([(await engine.sync(controllerOf({ accounts }), owner)).state, kept]).toEqual(['ready', [['login']]]);
+    expect((await stored()).metadata.finalizers).toHaveLength(1);
   });
 
   test('the old child of a syncer that keeps its children from now on', async () => {
@@ -202,6 +203,21 @@ describe('not pruned', () => {
 });
 
 describe('deletes', () => {
+  test('does not take a denied input for an absent one', async () => {
+    const { names, owner, namespace, controllerOf } = await cacheWithEngine();
+    await admin.create(ConfigMap, { metadata: { namespace, name: 'derived' } });
+    const login = Cache.reads(Secret, { name: () => 'login', required: false, ifPermitted: true });
+    const stale = Cache.deletes(ConfigMap, {
+      needs: { login },
+      when: ({ needs }) => !needs.login,
+      name: () => 'derived',
+      isOurs: () => true,
+    });
+    const lesser = defineOperator({ name: 'test-operator', controllers: [controllerOf({ config })] });
+    const { engine } = await testEngine({ kubeConfig: await asServiceAccount(lesser, { namespaces: [namespace] }) });
+    expect([(await engine.sync(controllerOf({ stale }), owner)).state, await names()]).toEqual(['ready', ['derived']]);
+  });
+
   test("removes what is the owner's, and needs to be told about anything else", async () => {
     const { sync, names, namespace, owner } = await cacheWithEngine();
     const ownerReferences = [{ apiVersion: owner.apiVersion, kind: 'Cache', name: 'main', uid: owner.metadata.uid }];

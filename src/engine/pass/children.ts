@@ -51,7 +51,9 @@ export async function findStrays(pass: Pass, source: Source): Promise<Child[]> {
   };
   for (const place of declaredPlaces(pass)) {
     await search(place, source).catch((error: unknown) => {
-      if (!isUnserved(error) && !(place.retired && isDenied(error))) throw error;
+      // Another cluster's 404 may be that of a gateway. This one's is believed, as the finalizer goes the same way.
+      const isAbsent = isUnserved(error) && (place.retired || place.store === pass.scope.store());
+      if (!isAbsent && !(place.retired && isDenied(error))) throw error;
     });
   }
 

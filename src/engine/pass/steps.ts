@@ -54,7 +54,10 @@ async function runStep(pass: Pass, step: Step): Promise<StepResult> {
   const context: StepContext = { owner: pass.owner, needs, item: undefined };
 
   const paused = isPaused !== undefined && ask('paused', () => isPaused(context));
-  const wanted = !when || ask('when', () => when(context));
+  // With an input denied, nothing is removed, and the finalizer stays for what is not cleaned up now.
+  const isBlind = (verb === 'deletes' || cleanup !== undefined) && lacksInput(pass, step);
+  if (isBlind && cleanup) pass.needsFinalizer = true;
+  const wanted = !(isBlind && verb === 'deletes') && (!when || ask('when', () => when(context)));
   const items = wanted ? each && itemsOf(each, context) : [];
   const leftovers = cleanup && new Leftovers(pass, step, items);
 
@@ -66,7 +69,7 @@ async function runStep(pass: Pass, step: Step): Promise<StepResult> {
   const missing = results.find(({ waiting }) => waiting)?.waiting;
   const unready = results.find((result) => result.unready)?.unready;
   if (missing) return { waiting: missing, paused };
-  if (leftovers && !unready && !lacksInput(pass, step)) await leftovers.clean();
+  if (!unready && !isBlind) await leftovers?.clean();
   const outputs = results.map(({ output }) => output);
   const output =
     !wanted || verb === 'deletes' ? undefined : !each ? outputs[0] : verb === 'lists' ? outputs.flat() : outputs;
