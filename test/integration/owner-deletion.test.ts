@@ -6,7 +6,7 @@ import { base64, kubeConfigOf, loopbackServer, reply } from '../support/loopback
 import { testEngine } from '../support/operator.js';
 import { cacheWithEngine, mapCalled } from '../support/passes.js';
 
-describe('an orphaning deletion', () => {
+describe.runIf(cluster.hasControllerManager)('an orphaning deletion', () => {
   const child = ConfigMap.owns(Secret, { name: () => 'data', mutate() {} });
 
   // A built-in owner, which the garbage collector knows from its start.
