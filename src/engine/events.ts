@@ -4,7 +4,7 @@ import type { Client } from '../client/client.js';
 import type { EventInput } from '../dsl/operations.js';
 import type { Resource } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
-import { sleep, systemClock, timestamp, type Clock } from '../support/clock.js';
+import { endsWithin, timestamp, type Clock } from '../support/clock.js';
 import { isApiError, messageOf } from '../support/errors.js';
 import type { Logger } from '../support/logger.js';
 import { truncateBytes } from '../support/text.js';
@@ -77,9 +77,7 @@ export class EventRecorder {
   async flush(): Promise<void> {
     for (let before = -1; this.#senders.size > 0 && this.#answered > before;) {
       before = this.#answered;
-      const done = new AbortController();
-      await Promise.race([Promise.all(this.#senders), sleep(systemClock, longestSilenceMs, done.signal)]);
-      done.abort();
+      await endsWithin(longestSilenceMs, Promise.all(this.#senders));
     }
     this.#waiting.clear();
   }

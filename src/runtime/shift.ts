@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { FeedSpec } from '../cache/feed.js';
 import { Feeds } from '../cache/feeds.js';
-import { aborted, sleep, systemClock } from '../support/clock.js';
+import { aborted, endsWithin } from '../support/clock.js';
 import { KubeSyncerError } from '../support/errors.js';
 import { isInShard, type Shard } from './feed-specs.js';
 import type { Term } from './leases/coordinator.js';
@@ -69,10 +69,4 @@ export class Shift {
       logger.warn({ shard: this.shard.index }, 'Some passes did not end in time, and are given up');
     if (!halt.aborted) await endsWithin(longestFlushMs, connections.flushEvents());
   }
-}
-
-async function endsWithin(delayMs: number, work: Promise<unknown>): Promise<boolean> {
-  const timer = new AbortController();
-  const timeout = sleep(systemClock, delayMs, timer.signal).then(() => false);
-  return Promise.race([work.then(() => true), timeout]).finally(() => timer.abort());
 }

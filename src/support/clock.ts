@@ -36,6 +36,13 @@ export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Prom
   });
 }
 
+/** Waits for the work, but no longer than the delay, in real time. Tells whether it ended. */
+export async function endsWithin(delayMs: number, work: Promise<unknown>): Promise<boolean> {
+  const timer = new AbortController();
+  const timeout = sleep(systemClock, delayMs, timer.signal).then(() => false);
+  return Promise.race([work.then(() => true), timeout]).finally(() => timer.abort());
+}
+
 /** Resolves when the signal aborts. */
 export function aborted(signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
