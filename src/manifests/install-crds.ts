@@ -12,7 +12,7 @@ import { canonical, digest } from '../support/json.js';
 import { silentLogger } from '../support/logger.js';
 import { placedCrds } from './placement.js';
 
-type Destination = Pick<ConnectOptions, 'kubeConfig' | 'context' | 'clusters' | 'logger'>;
+type InstallSettings = Pick<ConnectOptions, 'kubeConfig' | 'context' | 'clusters' | 'logger'>;
 
 /** What became of one CRD in one cluster. */
 export interface InstalledCrd {
@@ -29,7 +29,7 @@ const mostAttempts = 10;
 const servingTimeoutMs = 60_000;
 
 /** Creates or updates the CRDs that are the operator's own, and waits until all that it uses are served. */
-export async function installCrds(operator: Operator, options: Destination): Promise<InstalledCrd[]> {
+export async function installCrds(operator: Operator, options: InstallSettings): Promise<InstalledCrd[]> {
   const { logger = silentLogger } = options;
   const crds = placedCrds(operator);
   const settings = { ...options, clock: systemClock, logger: silentLogger };

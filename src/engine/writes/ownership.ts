@@ -53,6 +53,10 @@ export class Ownership {
     return !this.terms.byReference && !this.mark.keep;
   }
 
+  get #needsReference(): boolean {
+    return this.terms.byReference && !this.mark.keep;
+  }
+
   /** Throws unless the object is this owner's or may become so. Retryable, since it may yet go away. */
   check(object: KubeObject): void {
     const objection = this.#objection(object);
@@ -62,8 +66,7 @@ export class Ownership {
 
   /** Whether the child has lost its reference, as an orphaning deletion of the owner makes it. */
   mayBeOrphan(child: KubeObject): boolean {
-    const wantsReference = this.terms.byReference && !this.mark.keep;
-    return wantsReference && !isOwnedBy(child, this.owner) && markOf(child)?.ownerUid === this.mark.ownerUid;
+    return this.#needsReference && !isOwnedBy(child, this.owner) && markOf(child)?.ownerUid === this.mark.ownerUid;
   }
 
   apply(child: KubeObject): KubeObject {
@@ -71,10 +74,7 @@ export class Ownership {
     const { metadata } = child;
     const references = metadata.ownerReferences ?? [];
     const position = references.findIndex(({ uid }) => uid === this.mark.ownerUid);
-    const ours =
-      this.terms.byReference && !this.mark.keep
-        ? [{ ...controllerReference(this.owner), blockOwnerDeletion: true }]
-        : [];
+    const ours = this.#needsReference ? [{ ...controllerReference(this.owner), blockOwnerDeletion: true }] : [];
     const updated = position < 0 ? [...references, ...ours] : references.toSpliced(position, 1, ...ours);
     if (updated.length > 0) metadata.ownerReferences = updated;
     else delete metadata.ownerReferences;
