@@ -52,6 +52,12 @@ export class Redactor {
     return object;
   }
 
+  /** Takes note of the Secrets that another redactor has learnt, apart from those that it was forked with. */
+  learnFrom(other: Redactor): void {
+    other.#read();
+    this.#add(other.#seen);
+  }
+
   /**
    * Takes note of a write to an object that may hold a copy of a Secret's previous value. `after` is absent for a
    * delete, and where `mutate` has failed.
@@ -135,7 +141,12 @@ export class Redactor {
   #read(): SecretValues {
     const secrets = this.#draft ? [...this.#unread, this.#draft] : this.#unread;
     this.#unread = [];
-    for (const value of secrets.flatMap(valuesOf)) {
+    this.#add(secrets.flatMap(valuesOf));
+    return this.#values;
+  }
+
+  #add(values: Iterable<string>): void {
+    for (const value of values) {
       if (this.#seen.has(value)) continue;
       this.#seen.add(value);
       const decoded = Buffer.from(value, 'base64');
@@ -145,7 +156,6 @@ export class Redactor {
       const isBase64 = decoded.length === Buffer.byteLength(value, 'base64');
       if (value.length <= longestWholeValue || !isBase64) this.#values.add(Buffer.from(value));
     }
-    return this.#values;
   }
 
   #readWrites(): SecretValues {

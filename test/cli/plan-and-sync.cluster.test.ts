@@ -85,6 +85,39 @@ it('shows the patches, prunes and restarts of an edit, and neither value of a ch
   expect(await plan(edited)).toMatchObject({ code: 0 });
 });
 
+it("masks a given object's own diff for the Secrets that the passes read, and for their previous values", async () => {
+  const { namespace, plan, sync } = await setUp();
+  const [rotated, oldLogin, newLogin] = ['a-brand-new-password', 'OLDpassw0rdAAAA', 'NEWsecretZZZZZZ'];
+  const map = (data: object) => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'links' }, data });
+  await sync([site(), token(), map({ login: `pg://${oldLogin}` })]);
+  await admin.mergePatch(Secret, { namespace, name: 'token' }, { stringData: { value: rotated } });
+  await admin.mergePatch(ConfigMap, { namespace, name: 'links' }, { data: { token: rotated } });
+  const containers = [{ name: 'web', image: 'nginx:2' }];
+
+  const objects = [
+    site(),
+    // The new value of a given Secret replaces the previous one.
+    { ...token(newLogin), metadata: { name: 'login' } },
+    map({ login: `pg://${newLogin}` }),
+    // This drops the variable with the token's previous value, and the pass puts it back with the new one.
+    {
+      apiVersion: 'apps/v1',
+      kind: 'Deployment',
+      metadata: { name: 'blog' },
+      spec: { template: { spec: { containers } } },
+    },
+  ];
+  const { stdout } = await plan(objects, ['-o', 'json']);
+  expect(changesIn(stdout)).toEqual([
+    'create Secret login',
+    'patch ConfigMap links',
+    'patch Deployment blog',
+    'patch Deployment blog',
+  ]);
+  for (const hidden of [oldLogin, newLogin, password, rotated])
+    expect.soft(stdout.includes(hidden), hidden).toBe(false);
+});
+
 it('takes turns with kubectl apply: what left the file goes, and what others wrote stays', async () => {
   const { namespace, plan, sync } = await setUp();
   const key = { namespace, name: 'blog' };

@@ -2,12 +2,12 @@ import { describeObject } from '../../kinds/kind.js';
 import { summarizeStaging } from '../../rollout/staging.js';
 import { messageOf } from '../../support/errors.js';
 import { announce } from '../cluster/connect.js';
-import { Workspace, type Outcome } from '../cluster/workspace.js';
+import { Workspace } from '../cluster/workspace.js';
 import { exitCodes } from '../failure.js';
 import type { Format, OwnerFlags } from '../flags.js';
 import { loadOperator } from '../load.js';
 import { formatCrdPlan, planCrds } from '../plan/crds.js';
-import { appliedEntry, backdropOf, passEntry, withApplied, type PlanEntry } from '../plan/entries.js';
+import { passEntry, planGiven, type PlanEntry } from '../plan/entries.js';
 import { formatEntry, formatSummary, summaryOf } from '../plan/format.js';
 import { readResources } from '../resources.js';
 import { coloursFor, counted, note, noteError, print } from '../terminal.js';
@@ -35,7 +35,7 @@ export default async function plan(module: string, flags: OwnerFlags & { output?
   }
 
   const planned = inputs
-    ? planGiven(workspace, await workspace.apply(await workspace.place(inputs), { dryRun: true }))
+    ? await planGiven(workspace, await workspace.apply(await workspace.place(inputs), { dryRun: true }))
     : workspace.each('Planning', await workspace.liveJobs(onError), (job) => passEntry(workspace, job));
 
   const entries: PlanEntry[] = [];
@@ -54,16 +54,4 @@ export default async function plan(module: string, flags: OwnerFlags & { output?
   note(`${counted(owners.length, 'owner')} planned`);
   if (summary.errors + summary.refused > 0) return exitCodes.error;
   return [...crds, ...entries].some(({ changes }) => changes.length > 0) ? exitCodes.changes : exitCodes.fine;
-}
-
-async function* planGiven(workspace: Workspace, outcomes: readonly Outcome[]): AsyncGenerator<PlanEntry> {
-  const backdrop = backdropOf(outcomes);
-  const planOne = async (outcome: Outcome): Promise<PlanEntry[]> => {
-    const own = appliedEntry(workspace, outcome);
-    const jobs = workspace.givenJobs([outcome]);
-    const passes = jobs.map((job) => passEntry(workspace, job, backdrop));
-    const [first, ...others] = await Promise.all(passes);
-    return first ? [withApplied(first, own.changes[0]), ...others] : [own];
-  };
-  for await (const entries of workspace.each('Planning', outcomes, planOne)) yield* entries;
 }

@@ -9,9 +9,11 @@ import type { KindRef, ObjectKey } from '../../kinds/kind.js';
 import type { KubeObject } from '../../kinds/wire.js';
 import { diff } from '../../patch/diff.js';
 import { Redactor } from '../../patch/redactor.js';
+import { maskingReplacedSecrets } from '../../patch/shown-diff.js';
 import { stagingOf, type Staging } from '../../rollout/staging.js';
 import { systemClock } from '../../support/clock.js';
 import { messageOf } from '../../support/errors.js';
+import { groupBy } from '../../support/group-by.js';
 import { clone } from '../../support/json.js';
 import { withoutRecords } from '../cluster/apply.js';
 import { isSelected, type Job, type Outcome, type Workspace } from '../cluster/workspace.js';
@@ -34,14 +36,37 @@ function emptyEntry({ apiVersion, kind, metadata: { namespace, name } }: KubeObj
   return { apiVersion, kind, namespace, name, changes: [], waiting: [], unplanned: [] };
 }
 
-/** The plan for applying an object. */
-export function appliedEntry({ secrets }: Workspace, { object, applied, refused, cluster }: Outcome): PlanEntry {
+/** The plan for applying the objects of `-f`, and for syncing the owners among them. */
+export async function planGiven(workspace: Workspace, outcomes: readonly Outcome[]): Promise<PlanEntry[]> {
+  const backdrop = backdropOf(outcomes);
+  const planPasses = (outcome: Outcome): Promise<PlanEntry[]> =>
+    Promise.all(workspace.givenJobs([outcome]).map((job) => passEntry(workspace, job, backdrop)));
+  // The passes come first, since a given object may hold a copy of a Secret that only one of them reads.
+  const passes: PlanEntry[][] = [];
+  for await (const entries of workspace.each('Planning', outcomes, planPasses)) passes.push(entries);
+  const written = groupBy(
+    passes.flat().flatMap(({ changes }) => changes.flatMap(({ after }) => after ?? [])),
+    (object) => identify(object, object.metadata),
+  );
+  return outcomes.flatMap((outcome, position) => {
+    const own = appliedEntry(backdrop.seen, outcome, written[identify(outcome.object, outcome.object.metadata)]);
+    const [first, ...others] = passes[position] ?? [];
+    return first ? [withApplied(backdrop.seen, first, own.changes[0]), ...others] : [own];
+  });
+}
+
+/** The plan for applying an object. `later` is what the passes go on to make of it, already masked. */
+function appliedEntry(
+  secrets: Redactor,
+  { object, applied, refused, cluster }: Outcome,
+  later: readonly KubeObject[] = [],
+): PlanEntry {
   const entry = emptyEntry(object);
   if (!applied) return { ...entry, error: refused };
   if (applied.operation === 'unchanged') return entry;
   const old = applied.before && withoutRecords(applied.before);
-  const before = old && clone(secrets.object(old));
   const after = clone(secrets.object(withoutRecords(old ? applied.after : object), old));
+  const before = old && clone(maskingReplacedSecrets([after, ...later])(secrets.object(old)));
   const { changes, waiting, unplanned, ...identity } = entry;
   const change: PlannedChange = {
     syncer: applier,
@@ -62,11 +87,13 @@ export function appliedEntry({ secrets }: Workspace, { object, applied, refused,
 /** The objects of `-f` as every pass finds them. All passes share this, which keeps a large plan linear. */
 export interface Backdrop {
   readonly secrets: Redactor;
+  /** Knows those Secrets, and also the ones that the finished passes have seen. */
+  readonly seen: Redactor;
   /** By cluster. */
   readonly stores: ReadonlyMap<string, PreviewStore>;
 }
 
-export function backdropOf(given: readonly Outcome[]): Backdrop {
+function backdropOf(given: readonly Outcome[]): Backdrop {
   const secrets = new Redactor();
   const stores = new Map<string, PreviewStore>();
   for (const { object, applied, cluster } of given) {
@@ -76,7 +103,7 @@ export function backdropOf(given: readonly Outcome[]): Backdrop {
     stores.set(cluster, store);
     if (applied && applied.operation !== 'unchanged') store.put(applied.after);
   }
-  return { secrets, stores };
+  return { secrets, seen: secrets.fork(), stores };
 }
 
 /** The plan for a pass, in a cluster where the objects of the backdrop have been applied. */
@@ -94,18 +121,21 @@ export async function passEntry(workspace: Workspace, job: Job, backdrop = backd
     return { ...entry, state: result.state, ...planOf(result), rollout, error: result.error?.message };
   } catch (error) {
     return { ...entry, state: 'failed', error: secrets.text(messageOf(error)) };
+  } finally {
+    backdrop.seen.learnFrom(secrets);
   }
 }
 
 /** Puts the owner's own change first, and leaves out any part of it that `migrate` would undo at once. */
-export function withApplied(entry: PlanEntry, applied: PlannedChange | undefined): PlanEntry {
+function withApplied(secrets: Redactor, entry: PlanEntry, applied: PlannedChange | undefined): PlanEntry {
   if (!applied) return entry;
   const migration = entry.changes.find(
     (change) => change.syncer === 'migrate' && identify(change, change) === identify(applied, applied),
   );
   if (!migration?.after || migration.refused || !applied.before)
     return { ...entry, changes: [applied, ...entry.changes] };
-  const after = withoutRecords(migration.after);
+  // The pass knew fewer Secrets, and a value that is masked on one side only would look like a change.
+  const after = clone(secrets.object(withoutRecords(migration.after), applied.before));
   const patch = diff(applied.before, after);
   const others = entry.changes.filter((change) => change !== migration);
   return { ...entry, changes: patch.length === 0 ? others : [{ ...applied, after, patch }, ...others] };
