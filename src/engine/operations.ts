@@ -203,7 +203,7 @@ async function deleteExactly(
       if (!uid || (unchanged && !resourceVersion))
         throw new KubeSyncerError('delete takes the object as it was read, so that another of its name is safe');
       const object = { apiVersion, kind, metadata: { ...target.key, uid, resourceVersion } };
-      const objection = scope.restraint.againstWrite(target, { ...given, ...object }, undefined);
+      const objection = scope.restraint.againstWrite({ target, before: { ...given, ...object } });
       if (objection) throw new KubeSyncerError(`it is not deleted yet, since ${objection}`, { retryable: true });
       await deleteObject(scope, target, object, { unchanged, propagation, evict });
       return true;

@@ -9,7 +9,7 @@ import type { Effects } from './effects.js';
 import { asFailure, causeOf, refusedWrite, type Failure } from './failure.js';
 import { Journal, type PendingEvent } from './journal.js';
 import { maskedLogger, redactError } from './masking.js';
-import { noRestraint, type Restraint } from './restraint.js';
+import { noRestraint, type Amendment, type Restraint } from './restraint.js';
 import type { Stores } from './stores/store.js';
 import { SyncError, type ErrorContext } from './sync-error.js';
 import type { Change } from './target.js';
@@ -34,6 +34,7 @@ export interface ScopeOptions {
   readonly signal: AbortSignal;
   readonly effects: Effects;
   readonly restraint?: Restraint;
+  readonly amend?: Amendment | undefined;
 }
 
 const pastTense = { created: 'Created', updated: 'Updated', deleted: 'Deleted' };
@@ -49,6 +50,7 @@ export class Scope {
   readonly signal: AbortSignal;
   readonly effects: Effects;
   readonly restraint: Restraint;
+  readonly amend: Amendment;
 
   constructor(
     private readonly options: ScopeOptions,
@@ -66,6 +68,7 @@ export class Scope {
     this.signal = options.signal;
     this.effects = options.effects;
     this.restraint = options.restraint ?? noRestraint;
+    this.amend = options.amend ?? ((judgement) => judgement);
   }
 
   /** A scope for a part of the work. Its events stay in its section of the journal until the pass records them. */
@@ -74,9 +77,9 @@ export class Scope {
     return new Scope(this.options, journal, (event) => journal.addEvent(event), this.masked);
   }
 
-  /** The same scope for a pass that has to leave some of its work for later. */
-  under(restraint: Restraint): Scope {
-    return new Scope({ ...this.options, restraint }, this.journal, this.emit, this.masked);
+  /** The same scope for a pass that has to leave some of its work for later, and may say so in the conditions. */
+  under(restraint: Restraint, amend?: Amendment): Scope {
+    return new Scope({ ...this.options, restraint, amend }, this.journal, this.emit, this.masked);
   }
 
   /** The same scope for work that has to be done even after the pass was stopped. */

@@ -1,11 +1,16 @@
 import { parseKey, type ObjectKey } from '../kinds/kind.js';
 import type { StoredObject } from '../kinds/wire.js';
 import type { Clock } from '../support/clock.js';
-import type { Refusal } from './guard.js';
 import type { Fence, Ledger, Turn } from './ledger.js';
 
 /** An owner of one controller. */
 export type Holder = Pick<Turn, 'controller' | 'key'>;
+
+/** Why an owner gets no turn. */
+export interface Refusal {
+  readonly reason: 'AwaitingTurn' | 'RolloutHalted';
+  readonly message: string;
+}
 
 /** The cached owners of one controller. */
 export interface Owners {

@@ -1,12 +1,9 @@
 import type { Step } from '../dsl/syncer.js';
-import type { Judgement } from '../engine/pass/report.js';
 import type { Decision } from '../engine/removal/candidate.js';
 import { isWorkload } from '../engine/removal/workloads.js';
-import { noRestraint, type Restraint } from '../engine/restraint.js';
-import type { Target } from '../engine/target.js';
-import type { KubeObject, StoredObject } from '../kinds/wire.js';
-import { signatureOf, type Meeting } from './course.js';
-import { conditionOf, isOwner } from './forecast.js';
+import type { ProposedWrite, Restraint } from '../engine/restraint.js';
+import type { KubeObject } from '../kinds/wire.js';
+import { isOwner } from './forecast.js';
 import { impactOfRemoval, impactOfWrite, isCustom, type Impact } from './impact.js';
 
 /** What one pass of a new version may do to an owner. */
@@ -16,21 +13,9 @@ export interface Allowance {
   readonly mayDeleteData: boolean;
   /** What the plan foresaw. */
   readonly planned: readonly Impact[];
-  /** Why the owner has no turn, if it has asked for one. */
-  readonly refusal?: Refusal | undefined;
-}
-
-export interface Refusal {
-  readonly reason: 'AwaitingTurn' | 'RolloutHalted';
-  readonly message: string;
 }
 
 const mostListed = 10;
-
-/** The restraint on an owner that is up to date. It only signs the `Ready` condition. */
-export function signing(version: string): Restraint {
-  return { ...noRestraint, amend: (judgement) => signed(judgement, version) };
-}
 
 /**
  * Keeps a real pass within its allowance, whatever the plan said. A plan does not run external syncers and cannot see
@@ -44,7 +29,7 @@ export class Guard implements Restraint {
   readonly #impacts: Map<string, Impact>;
 
   constructor(
-    private readonly meeting: Meeting & { readonly version: string },
+    private readonly owner: KubeObject,
     private readonly allowance: Allowance,
     private readonly mayHaveLeftovers: boolean,
   ) {
@@ -54,6 +39,11 @@ export class Guard implements Restraint {
 
   get isHeld(): boolean {
     return this.#changes === 'nothing';
+  }
+
+  /** The changes that wait, in words. */
+  get withheld(): string[] {
+    return listed([...this.#impacts.values()]);
   }
 
   /** The deletions that wait for approval, in words. */
@@ -70,14 +60,10 @@ export class Guard implements Restraint {
     return objection ?? (mayBeInUse ? 'a change that waits for approval has to come first' : undefined);
   }
 
-  againstWrite(
-    target: Target,
-    before: StoredObject,
-    after: KubeObject | undefined,
-    regenerates?: boolean,
-  ): string | undefined {
-    if (!after || !isOwner(this.meeting.owner, before)) {
-      const objection = this.#against(impactOfWrite(target, before, after, regenerates));
+  againstWrite(write: ProposedWrite): string | undefined {
+    const { target, before, after } = write;
+    if (!after || !isOwner(this.owner, before)) {
+      const objection = this.#against(impactOfWrite(write));
       this.#hasOldUser ||= objection !== undefined;
       return objection;
     }
@@ -97,33 +83,6 @@ export class Guard implements Restraint {
     return this.#hasLeftOutSteps;
   }
 
-  amend(judgement: Judgement, current: StoredObject): Judgement {
-    const { controller, version } = this.meeting;
-    const held = this.explain();
-    const ready = conditionOf(controller, current, 'Ready');
-    // An owner that was paused has no verdict of the old version to keep.
-    if (!this.isHeld || !ready || ready.status === 'Unknown') return { ...signed(judgement, version), held };
-    const abnormal = (['Stalled', 'Reconciling'] as const).find((type) => conditionOf(controller, current, type));
-    return { ready: ready.status, reason: ready.reason, message: ready.message, abnormal, held };
-  }
-
-  /** What waits, and why. */
-  explain(): Judgement['held'] {
-    const { version, controller, owner } = this.meeting;
-    const { unapproved } = this;
-    if (unapproved.length > 0) {
-      const { name, namespace } = owner.metadata;
-      const command = `kube-syncer approve ${controller.kind.plural}/${name}${namespace ? ` -n ${namespace}` : ''}`;
-      const message = `Version ${version} would ${unapproved.join(', ')}. That deletes data, and waits for: ${command}`;
-      return { reason: 'AwaitingApproval', message };
-    }
-    if (!this.isHeld) return undefined;
-    const { reason = 'AwaitingTurn', message = 'It waits for its turn' } = this.allowance.refusal ?? {};
-    const changes = listed([...this.#impacts.values()]).join(', ');
-    const what = changes ? `would ${changes}` : 'may do more than a plan can show';
-    return { reason, message: `Version ${version} ${what}. ${message}` };
-  }
-
   #against(impact: Impact | undefined): string | undefined {
     if (impact && this.#changes === 'harmless') this.#changes = 'nothing';
     const lacksApproval = impact?.losesData === true && !this.allowance.mayDeleteData;
@@ -131,10 +90,6 @@ export class Guard implements Restraint {
     if (impact) this.#impacts.set(impact.what, impact);
     return lacksApproval ? 'the upgrade needs approval to delete data' : 'the upgrade is held';
   }
-}
-
-function signed(judgement: Judgement, version: string): Judgement {
-  return judgement.ready === true ? { ...judgement, message: judgement.message + signatureOf(version) } : judgement;
 }
 
 function listed(impacts: readonly Impact[]): string[] {

@@ -5,7 +5,7 @@ import type { PassResult } from '../engine/pass/run-pass.js';
 import type { Decision } from '../engine/removal/candidate.js';
 import { dataLost, needsRestart, restarts } from '../engine/removal/consequences.js';
 import { claimTemplatesOf, isWorkload } from '../engine/removal/workloads.js';
-import type { Target } from '../engine/target.js';
+import type { ProposedWrite } from '../engine/restraint.js';
 import { groupKind, isSecret, type KindRef } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { equal, valueAt } from '../support/json.js';
@@ -17,13 +17,7 @@ export interface Impact {
   readonly losesData: boolean;
 }
 
-/** `after` is absent for a delete. `regenerates` is as in a `Change`. */
-export function impactOfWrite(
-  target: Target,
-  before: KubeObject,
-  after: KubeObject | undefined,
-  regenerates = false,
-): Impact | undefined {
+export function impactOfWrite({ target, before, after, regenerates }: ProposedWrite): Impact | undefined {
   const { object, kind } = target;
   if (!after)
     return { what: `delete ${object}`, losesData: isCustom(kind) || dataLost(before, undefined) !== undefined };
@@ -52,10 +46,11 @@ export function impactOfRemoval({ candidate, verdict }: Decision, mayHaveLeftove
     return mayHaveLeftovers ? { what: `run the cleanup of ${candidate.step.key}`, losesData: true } : undefined;
   const { target, object, proof } = candidate;
   if (object.metadata.deletionTimestamp || !holds(() => proof(object))) return undefined;
-  if (candidate.type !== 'replaced') return impactOfWrite(target, object, undefined);
+  if (candidate.type !== 'replaced') return impactOfWrite({ target, before: object });
   // A Secret hands its values to its replacement, and an orphaning delete leaves the pods and their claims.
   const handsOver = isSecret(object) || (verdict.action === 'remove' && verdict.propagation === 'Orphan');
-  const losesData = impactOfWrite(target, object, handsOver ? candidate.replacement : undefined)?.losesData === true;
+  const after = handsOver ? candidate.replacement : undefined;
+  const losesData = impactOfWrite({ target, before: object, after })?.losesData === true;
   return { what: `replace ${target.object}`, losesData };
 }
 
@@ -72,7 +67,7 @@ export function mayDeleteLater(result: PassResult, mayHaveLeftovers: boolean): b
   // A StatefulSet that its syncer has left as it is can also lose claims by a patch that is still to come.
   const hasClaims = ({ candidate }: Decision): boolean =>
     candidate.type === 'child' && claimTemplatesOf(candidate.object).length > 0;
-  const denied = [...outcomes].flatMap(([step, { isDenied }]) => (isDenied ? step : []));
+  const denied = [...outcomes].flatMap(([step, { gap }]) => (gap === 'denied' ? step : []));
   const awaitsGrant = (step: Step): boolean => denied.some((one) => one === step || dependsOn(step, one));
   return (
     remainder?.hasUnsearched === true ||

@@ -3,15 +3,17 @@ import { controllerId, finalizerOf, hasFinalizer } from '../engine/lifecycle/own
 import { versionAnnotation } from '../engine/lifecycle/progress.js';
 import { earliest } from '../engine/pass/outcome.js';
 import { runPass, type PassResult } from '../engine/pass/run-pass.js';
+import { noRestraint } from '../engine/restraint.js';
 import type { Scope } from '../engine/scope.js';
 import { targetOf } from '../engine/target.js';
 import { converge } from '../engine/writes/converge.js';
 import { describeObject } from '../kinds/kind.js';
 import type { KubeObject, StoredObject } from '../kinds/wire.js';
-import type { Budget, Holder } from './budget.js';
+import type { Budget, Holder, Refusal } from './budget.js';
+import { explainHold, showingHold, signing } from './conditions.js';
 import { courseOf, exemptionOf, isUpToDate, upgradeOf, type Meeting } from './course.js';
 import { forecastOf, type Forecast } from './forecast.js';
-import { Guard, signing, type Allowance } from './guard.js';
+import { Guard, type Allowance } from './guard.js';
 import { mayDeleteLater } from './impact.js';
 import type { Fence, Turn } from './ledger.js';
 import { assumedWrites, planOverCache, type Writes } from './preview.js';
@@ -45,6 +47,8 @@ interface Subject extends Meeting {
 interface Admission extends Omit<Allowance, 'mayDeleteData'> {
   /** What it remembers afterwards, unless it is held or comes to rest. */
   readonly stage: Upgrade['stage'];
+  /** Why it has no turn, if it has asked for one. */
+  readonly refusal?: Refusal;
 }
 
 /**
@@ -92,7 +96,7 @@ export class Stager {
       await Promise.allSettled([loading]);
       if (isUpToDate(subject) && !this.turnOf(key)) {
         // An owner that needs no turn is repaired even while the ledger cannot be read.
-        const result = await runPass(scope.under(signing(version)), controller, owner);
+        const result = await runPass(scope.under(noRestraint, signing(version)), controller, owner);
         return await loading.then(() => result);
       }
       await loading;
@@ -146,14 +150,14 @@ export class Stager {
     const { scope, controller, owner, holder } = subject;
     const mayDeleteData = admission.stage === 'new' || upgradeOf(subject)?.approved === true;
     const mayHaveLeftovers = hasFinalizer(owner, finalizerOf(scope.operator, controller.name));
-    const guard = new Guard(subject, { ...admission, mayDeleteData }, mayHaveLeftovers);
-    const result = await runPass(scope.under(guard), controller, owner);
+    const guard = new Guard(owner, { ...admission, mayDeleteData }, mayHaveLeftovers);
+    const result = await runPass(scope.under(guard, showingHold(subject, guard, admission.refusal)), controller, owner);
     const turn = this.turnOf(holder.key);
     if (result.state === 'paused' && !turn) return result;
 
     const setback = turn && setbackOf(turn, result);
     const mayNeedApproval = mayDeleteLater(result, mayHaveLeftovers);
-    const held = guard.explain();
+    const held = explainHold(subject, guard, admission.refusal);
     const isAtRest = result.state === 'ready' && result.againAfterMs !== 0 && !held && !setback && !mayNeedApproval;
     const { unapproved } = guard;
     // A pass can be held after it has migrated the owner, which must not look like an edit to the next one.

@@ -3,7 +3,6 @@ import type { SyncController } from '../dsl/controller.js';
 import type { Operator } from '../dsl/operator.js';
 import { controllerId, finalizerOf, hasFinalizer } from '../engine/lifecycle/owner.js';
 import { versionAnnotation } from '../engine/lifecycle/progress.js';
-import type { Judgement } from '../engine/pass/report.js';
 import type { PassResult } from '../engine/pass/run-pass.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { courseOf, isUpToDate, upgradeOf, type Course, type Meeting } from './course.js';
@@ -93,12 +92,5 @@ export function guardOfSync(operator: Operator, controller: SyncController, owne
     mayDeleteData: approved === true || stage === 'new',
   } as const;
   const mayHaveLeftovers = hasFinalizer(owner, finalizerOf(operator.name, controller.name));
-  return new SilentGuard({ ...meeting, version: meeting.version ?? 'unknown' }, allowance, mayHaveLeftovers);
-}
-
-/** Only the operator records a version, so only it may sign the owner's conditions, or say there that it is held. */
-class SilentGuard extends Guard {
-  override amend(judgement: Judgement): Judgement {
-    return judgement;
-  }
+  return new Guard(owner, allowance, mayHaveLeftovers);
 }

@@ -25,6 +25,9 @@ export interface Reading {
   readonly isOutdatedBy: (change: Change) => boolean;
 }
 
+/** Why `ifPermitted` or `ifServed` leaves an item out: the operator is denied its kind, or the kind is not served. */
+export type Gap = 'denied' | 'unserved';
+
 /** What a step found, wrote and still wants. A step that was held back, or came after a failure, has no outcome. */
 export interface Outcome {
   /** What its dependents receive. */
@@ -37,10 +40,8 @@ export interface Outcome {
   readonly paused?: boolean;
   /** Set when its kind is denied or not served. Its dependents then cannot know what is unwanted. */
   readonly skipped?: boolean;
-  /** Set when it left out some of its items for that reason. */
-  readonly hasGaps?: boolean;
-  /** Set when the reason was that the operator is denied the kind, which an admin can change at any time. */
-  readonly isDenied?: boolean;
+  /** Why it left out items, if it did. */
+  readonly gap?: Gap | undefined;
   /** The failure that ends the pass. */
   readonly failure?: Failure | undefined;
   /** The failures that let other steps go on: those of `independent` items, and of children that have failed. */

@@ -16,11 +16,11 @@ export function warnOfRegenerated(
   if (written.length === 0) return;
   const { changes } = scope;
   // A restore often drops the owner's status. It shows in children that were made for an earlier owner of this name.
-  const marks = [
+  const annotations = [
     ...changes.map(({ before }) => before && annotationOf(before)),
     ...decisions.map(({ candidate }) => (candidate.type === 'child' ? candidate.annotation : undefined)),
   ];
-  const isRestored = marks.some(
+  const isRestored = annotations.some(
     (annotation) => annotation?.owner === identify(owner, owner.metadata) && annotation.ownerUid !== owner.metadata.uid,
   );
   for (const synced of written) {

@@ -96,7 +96,7 @@ async function write(
       if (keepsConditions(controller)) {
         const observed = generation + Number(bumpsGeneration && current.metadata.generation === generation);
         const judgement = judge({ ...result, error: result.error ?? hookError }, waiting);
-        setConditions(status, scope.restraint.amend(judgement, current), observed);
+        setConditions(status, scope.amend(judgement, current), observed);
       }
       if (findings && keepsInventory(controller)) setInventory(status, current, handle.id, nextInventory(findings));
     },

@@ -7,14 +7,14 @@ import { hashOf } from '../lifecycle/progress.js';
 import { verbOf } from '../verbs/index.js';
 import type { ItemOutcome, StepContext, StepRun, StepSetting } from '../verbs/verb.js';
 import { identify } from '../writes/ownership-annotation.js';
-import { earliest, type Outcome } from './outcome.js';
+import { earliest, type Gap, type Outcome } from './outcome.js';
 import { askIfReady } from './ready.js';
 
 /** An item's outcome, after `ready` has been asked and its error has been sorted. */
 interface Judged extends ItemOutcome {
-  /** Set if its kind is denied or not served. It says what the step's dependents lack for that. */
-  readonly skipped?: 'an input' | 'nothing';
-  readonly isDenied?: boolean;
+  readonly gap?: Gap;
+  /** Whether the step's dependents lack an input because of the gap. */
+  readonly isMissed?: boolean;
   readonly failure?: Failure;
 }
 
@@ -46,8 +46,7 @@ export async function runStep(run: StepRun, context: StepContext, brake: Brake):
     readings: judged.flatMap(({ reading }) => reading ?? []),
     itemFailures: judged.flatMap(({ itemFailure }) => itemFailure ?? []),
     failure: judged.find(({ failure }) => failure)?.failure,
-    hasGaps: judged.some(({ skipped }) => skipped),
-    isDenied: judged.some((item) => item.isDenied),
+    gap: (['denied', 'unserved'] as const).find((gap) => judged.some((item) => item.gap === gap)),
     changedExternally: judged.some(({ changedExternally }) => changedExternally),
     needsFinalizer: judged.some(({ needsFinalizer }) => needsFinalizer),
     againAfterMs: earliest(judged.map(({ againAfterMs }) => againAfterMs)),
@@ -71,8 +70,8 @@ export async function runStep(run: StepRun, context: StepContext, brake: Brake):
       judged.find((item) => item.unready)?.unready,
     ];
     if (missing) return { ...outcome, waiting: missing };
-    const served = judged.filter(({ skipped }) => !skipped).map(({ output }) => output);
-    const skipped = judged.some((item) => item.skipped === 'an input');
+    const served = judged.filter(({ gap }) => !gap).map(({ output }) => output);
+    const skipped = judged.some((item) => item.isMissed);
     const hasOutput =
       batches !== undefined && (!skipped || verb.batches !== undefined || (served.length > 0 && verb.children));
     const output = hasOutput ? (verb.output ?? ((all) => (each ? all : all[0])))(served) : undefined;
@@ -137,7 +136,7 @@ async function runItem(run: StepRun, context: StepContext, paused: boolean): Pro
     return judged;
   } catch (error) {
     if ((ifPermitted && isDenied(error)) || ((ifPermitted === true || ifServed) && isUnserved(error)))
-      return { skipped: isMissed(run, context) ? 'an input' : 'nothing', isDenied: isDenied(error) };
+      return { gap: isDenied(error) ? 'denied' : 'unserved', isMissed: isMissed(run, context) };
     const outcome = failed(run, error);
     const endsPass = !independent || causeOf(error) instanceof OwnerChanged || scope.signal.aborted;
     return endsPass || !outcome.failure ? outcome : { itemFailure: outcome.failure, waiting: 'an item failed' };

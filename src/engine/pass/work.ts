@@ -50,7 +50,7 @@ export async function sync(pass: Pass): Promise<Findings> {
   // A step that has not finished cannot say that it has left nothing.
   const needsFinalizer =
     remainder?.needsFinalizer !== false ||
-    all.some((one) => [one.needsFinalizer, one.waiting, one.paused, one.hasGaps].some(Boolean));
+    all.some((one) => [one.needsFinalizer, one.waiting, one.paused, one.gap].some(Boolean));
   return {
     pass,
     outcomes,

@@ -18,9 +18,9 @@ export function wishesOf(pass: Pass, outcomes: Outcomes): Map<Step, Wishes> {
   for (const step of pass.controller.steps) {
     const kinds = verbOf(step.declaration).children?.kinds(step.declaration);
     if (!kinds) continue;
-    const { paused, hasGaps } = outcomes.get(step) ?? {};
+    const { paused, gap } = outcomes.get(step) ?? {};
     // A step whose work is done already syncs only the children that it happens to find.
-    const mayHaveLeftOut = Boolean(paused) || Boolean(hasGaps) || step.declaration.oncePer !== undefined;
+    const mayHaveLeftOut = Boolean(paused) || gap !== undefined || step.declaration.oncePer !== undefined;
     const isComplete = isDone(outcomes, step) && !mayHaveLeftOut && !lacksInput(outcomes, step);
     const targets = isComplete ? [] : foreseeChildren(pass, step, outcomes);
     const objects = targets ? new Set(targets.map(({ kind, key }) => identify(kind, key))) : 'any';

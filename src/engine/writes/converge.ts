@@ -143,7 +143,7 @@ async function send(job: Write, sent: KubeObject, operations: PatchOperation[]):
   const { scope, target, intent, before, desired } = job;
   const { store, kind } = target;
   const regenerates = replacesByGenerated(job);
-  if (before && scope.restraint.againstWrite(target, before, sent, regenerates)) {
+  if (before && scope.restraint.againstWrite({ target, before, after: sent, regenerates })) {
     // The object stays as it is, so the diff that was settled still is, for the version that wrote it.
     return { object: before, settled: intent.settled, withheld: sent };
   }
