@@ -1,6 +1,7 @@
 import type { Propagation } from '../../client/client.js';
 import type { Step } from '../../dsl/syncer.js';
 import type { KubeObject, StoredObject } from '../../kinds/wire.js';
+import type { InventoryEntry } from '../pass/inventory.js';
 import type { Outcomes } from '../pass/outcome.js';
 import type { Target } from '../target.js';
 import type { OwnershipAnnotation } from '../writes/ownership-annotation.js';
@@ -76,6 +77,8 @@ export interface Situation {
   readonly wishes: ReadonlyMap<Step, Wishes>;
   /** All the children that no step has asked for, since a Namespace or a CRD would take some of them along. */
   readonly children?: readonly Unasked[];
+  /** The children that the inventory lists and that could not be looked up. Any of them may be kept. */
+  readonly unseen?: readonly InventoryEntry[];
   /** For an ordered teardown: the steps that still have a child which is not gone. */
   readonly lingering?: ReadonlySet<Step> | undefined;
   /** Why a removal that is otherwise due has to be left for later. */

@@ -112,7 +112,7 @@ function sparingContents(
   verdict: Verdict & { after: readonly Step[] },
   situation: Situation,
 ): Verdict {
-  const { owner, outcomes, wishes, children = [] } = situation;
+  const { owner, outcomes, wishes, children = [], unseen = [] } = situation;
   const isInside = contentTestOf(object);
   if (!isInside) return verdict;
   const idOf = (one: KubeObject): string => identify(one, one.metadata);
@@ -129,6 +129,11 @@ function sparingContents(
   ].find(isInside);
   if (staying)
     return { action: 'keep', warns: true, forGood: isLeaving, reason: `${staying} has to stay, and would go with it` };
+  const unknown = unseen.map((entry) => identify(entry, entry)).find(isInside);
+  if (unknown) {
+    const reason = `${unknown} would go with it, and cannot be looked up to see whether it has to stay`;
+    return { action: 'keep', warns: true, forGood: isLeaving, reason };
+  }
   const awaited = isLeaving ? [] : verdicts.flatMap((one) => (one.action === 'wait' ? one.after : []));
   if (awaited.length === 0) return verdict;
   return {

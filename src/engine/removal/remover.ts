@@ -4,17 +4,18 @@ import { isRetryable } from '../../support/errors.js';
 import { digest } from '../../support/json.js';
 import { isDenied, refusedWrite, type Failure } from '../failure.js';
 import type { InventoryEntry } from '../pass/inventory.js';
-import { syncedIn, type Outcomes } from '../pass/outcome.js';
+import { syncedIn, type Outcomes, type Synced } from '../pass/outcome.js';
 import type { Pass } from '../pass/pass.js';
 import type { Scope } from '../scope.js';
 import type { Target } from '../target.js';
 import { verbOf } from '../verbs/index.js';
 import { identify } from '../writes/ownership-annotation.js';
 import type { Candidate, Decision, Situation, Unasked } from './candidate.js';
+import { contentTestOf } from './consequences.js';
 import { decide, needsFinalizer } from './decide.js';
 import { withOwnedClaims } from './owned-claims.js';
 import { carryOut, lingers, type Removal } from './remove.js';
-import { searchChildren, type Search } from './search.js';
+import { searchChildren, unseenBy, type Search } from './search.js';
 import { foreseeRemovals, wishesOf } from './wishes.js';
 
 /** What is left after pruning, or after a teardown. */
@@ -35,6 +36,8 @@ export interface Remainder {
 
 const nextLookUpsAfterMs = 1000;
 
+const idOf = ({ object }: Unasked): string => identify(object, object.metadata);
+
 /** Gathers one pass's candidates for removal, has `decide` judge each, and acts on the verdicts. */
 export class Remover {
   /** Every verdict of the pass, for the plan. */
@@ -45,7 +48,7 @@ export class Remover {
   /** For what a step asks to have removed while it runs. */
   async consider(scope: Scope, candidate: Candidate, outcomes: Outcomes): Promise<Removal> {
     const known = candidate.type === 'replaced' ? await withOwnedClaims(candidate) : candidate;
-    return this.act(scope, known, this.situation(outcomes, []));
+    return this.act(scope, known, this.situation(outcomes));
   }
 
   /** Removes a step's unwanted children before it writes. Gives one that is still being deleted. */
@@ -73,7 +76,7 @@ export class Remover {
   /** Removes the children that the steps have shown to be unwanted. */
   async prune(outcomes: Outcomes): Promise<Remainder> {
     const search = await searchChildren(this.pass, syncedIn(outcomes), 'children');
-    const situation = this.situation(outcomes, search.children);
+    const situation = this.situation(outcomes, search);
     const scope = this.pass.scope.section();
     for (const candidate of await foreseeRemovals(this.pass, outcomes)) await this.act(scope, candidate, situation);
     // An objection to one removal can hold back the others, so all are judged before the first is made.
@@ -83,7 +86,7 @@ export class Remover {
       const removal = await this.act(scope, child, situation);
       if (typeof removal === 'object' && removal.mayPass) left.push(child);
     }
-    const remainder = this.remainder(search, left);
+    const remainder = this.remainder(search, left, syncedIn(outcomes));
     // A cluster that is down may hold a child that the inventory has lost.
     return { ...remainder, needsFinalizer: remainder.needsFinalizer || remainder.hasUnsearched };
   }
@@ -95,16 +98,18 @@ export class Remover {
     const children = search.children
       .filter(({ annotation }) => annotation.syncer === step.key)
       .map((child) => ({ ...child, isInTheWay: true }));
-    return { children, situation: this.situation(outcomes, search.children) };
+    return { children, situation: this.situation(outcomes, search) };
   }
 
-  situation(outcomes: Outcomes, children: readonly Unasked[]): Situation {
+  situation(outcomes: Outcomes, search?: Search): Situation {
     const { scope, owner, controller } = this.pass;
+    const children = search?.children ?? [];
     // Working out the wishes calls the author's functions, which a settled owner should not pay for.
     return {
       owner,
       outcomes,
       children,
+      unseen: search && unseenBy(search),
       steps: controller.steps,
       objection: (decision) => scope.restraint.againstRemoval(decision),
       wishes: children.length > 0 ? wishesOf(this.pass, outcomes) : new Map(),
@@ -140,12 +145,13 @@ export class Remover {
     );
   }
 
-  /** `left` are the children that were found and are still there. */
-  remainder({ unreachable, postponed, silent }: Search, left: readonly Unasked[]): Remainder {
+  /** `left` are the children that were found and may yet have to go. */
+  remainder(search: Search, left: readonly Unasked[], synced: readonly Synced[] = []): Remainder {
     const { scope, owner } = this.pass;
+    const { unreachable, postponed, silent } = search;
     for (const entry of unreachable) this.#warnUnreachable(entry);
-    const ids = new Set(left.map(({ object }) => identify(object, object.metadata)));
-    const unseen = new Set([...unreachable, ...postponed]);
+    const ids = new Set([...left.map(idOf), ...this.#keptInside([...synced, ...search.children])]);
+    const unseen = new Set(unseenBy(search));
     const failure = postponed.map(({ cluster }) => silent.get(scope.store(cluster))).find(Boolean);
     const isCutShort = postponed.length > 0 && !failure;
     return {
@@ -159,6 +165,15 @@ export class Remover {
       hasUnsearched: silent.size > 0,
       unreachable,
     };
+  }
+
+  /** The kept children in a Namespace or CRD among `objects`. If the inventory forgot them, nothing would spare it later. */
+  #keptInside(objects: readonly Pick<Unasked, 'object'>[]): string[] {
+    const kept = this.decisions.flatMap(({ candidate, verdict }) =>
+      candidate.type === 'child' && verdict.action === 'keep' ? idOf(candidate) : [],
+    );
+    const tests = kept.length > 0 ? objects.flatMap(({ object }) => contentTestOf(object) ?? []) : [];
+    return kept.filter((id) => tests.some((isInside) => isInside(id)));
   }
 
   #warnUnreachable({ kind, name, cluster }: Pick<InventoryEntry, 'kind' | 'name' | 'cluster'>): void {

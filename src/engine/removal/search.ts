@@ -123,6 +123,11 @@ export async function searchChildren(pass: Pass, synced: readonly Synced[], sour
   return { children, unreachable, postponed, silent };
 }
 
+/** The inventory's entries that a search could not check. */
+export function unseenBy({ unreachable, postponed }: Search): InventoryEntry[] {
+  return [...unreachable, ...postponed];
+}
+
 /** The object as a candidate, if its annotation proves that this controller made it for an owner of this name. */
 function asChild(
   { scope, controller, owner }: Pass,

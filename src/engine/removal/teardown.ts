@@ -5,7 +5,7 @@ import type { Pass } from '../pass/pass.js';
 import { verbOf } from '../verbs/index.js';
 import type { Candidate, Unasked } from './candidate.js';
 import type { Remainder, Remover } from './remover.js';
-import { searchChildren, type Search } from './search.js';
+import { searchChildren, unseenBy, type Search } from './search.js';
 import { foreseeChildren } from './wishes.js';
 
 /** Removes what a deleted owner leaves and the garbage collector cannot know about, the latest syncer's first. */
@@ -15,7 +15,7 @@ export async function tearDown(remover: Remover): Promise<Remainder> {
   const { steps } = controller;
   const isOrdered = controller.teardown === 'ordered';
   const lingering = new Set<Step>();
-  const situation = { ...remover.situation(new Map(), []), lingering: isOrdered ? lingering : undefined };
+  const situation = { ...remover.situation(new Map()), lingering: isOrdered ? lingering : undefined };
   const leftovers = steps
     .toReversed()
     .flatMap((step) => verbOf(step.declaration).leftovers?.all({ scope, step, owner }, handle) ?? []);
@@ -33,9 +33,10 @@ export async function tearDown(remover: Remover): Promise<Remainder> {
   const inOrder = isBlind ? [] : [...leftovers, ...search.children].sort((a, b) => position(b) - position(a));
 
   const left: Unasked[] = isBlind ? [...search.children] : [];
+  const unseen = unseenBy(search);
   let awaited: string | undefined;
   for (const candidate of inOrder) {
-    const removal = await remover.act(scope, candidate, { ...situation, children: search.children });
+    const removal = await remover.act(scope, candidate, { ...situation, children: search.children, unseen });
     if (candidate.type !== 'child') continue;
     const isAwaited = isOrdered && removal === 'terminating';
     if (isAwaited || (typeof removal === 'object' && removal.mayPass)) left.push(candidate);

@@ -1,4 +1,5 @@
-import { ClusterRole, ConfigMap, defineOperator, PersistentVolumeClaim, Secret, Service } from 'kube-syncer';
+import { ClusterRole, ConfigMap, defineOperator, Namespace, PersistentVolumeClaim, Secret } from 'kube-syncer';
+import { Service } from 'kube-syncer';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Cache, config } from '../../helpers/cache-operator.js';
 import { admin, cluster, newNamespace, type Json } from '../../helpers/cluster.js';
@@ -130,6 +131,26 @@ describe('not pruned', () => {
     await sync({ a: mapCalled('old') });
     await sync({ a: mapCalled('new', { deletion: 'keep' }) });
     expect(await names()).toEqual(['new', 'old']);
+  });
+
+  test.each([
+    ['may still list', true, false],
+    ['may no longer list', false, false],
+    ['may no longer list, when the owner is deleted', false, true],
+  ])('a Namespace with a kept child of a dropped kind that the operator %s', async (_, mayList, isDeleted) => {
+    const { engine, sync, owner, namespace, controllerOf } = await cacheWithEngine();
+    const name = `${namespace}-data`;
+    const space = (isWanted: boolean) => Cache.owns(Namespace, { name: () => name, when: () => isWanted, mutate() {} });
+    await sync({ space: space(true), records: mapCalled('records', { namespace: () => name, deletion: 'keep' }) });
+    await sync({ space: space(true) });
+
+    const controller = controllerOf({ space: space(isDeleted) });
+    const operator = defineOperator({ name: 'test-operator', controllers: [controller] });
+    const later = mayList ? engine : (await testEngine({ kubeConfig: await asServiceAccount(operator) })).engine;
+    if (isDeleted) await admin.delete(Cache, owner.metadata);
+    await later.sync(controller, owner);
+    await later.sync(controller, owner);
+    expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
   });
 
   test('a claim, while any step that could want it has not run', async () => {
