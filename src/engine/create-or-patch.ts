@@ -30,7 +30,10 @@ export function ownerFrom(scope: Scope, object: ObjectRef): Owner {
   return { apiVersion, kind, metadata: plainJson({ ...metadata, managedFields: undefined }) } as Owner;
 }
 
-export function resultOf(scope: Scope, { change, patch = [] }: Written, object: KubeObject): WriteResult<unknown> {
+/** What the author's code is told of its write. It must not go on as if a patch that was left for later had been made. */
+export function resultOf(scope: Scope, written: Written, object: KubeObject): WriteResult<unknown> {
+  const { change, patch = [], withheld } = written;
+  if (withheld) throw new KubeSyncerError(`it is not patched yet, since ${withheld.reason}`, { retryable: true });
   const operation = change && change.operation !== 'deleted' ? change.operation : 'unchanged';
   return { operation, object: object as Live<unknown>, patch: scope.secrets.patch(object, patch) };
 }

@@ -38,7 +38,12 @@ export function forecastOf(planned: PassResult): Forecast {
       if (operation !== 'updated' || !before || isOwner(found, before)) return undefined;
       // A value that is made from the one before it is lost for good, just as a generated one is.
       const keepsChanging = unstable.some((path) => path.startsWith('data'));
-      return impactOfWrite({ target, before, after: after ?? sent, regenerates: regenerates === true || keepsChanging });
+      return impactOfWrite({
+        target,
+        before,
+        after: after ?? sent,
+        regenerates: regenerates === true || keepsChanging,
+      });
     }),
     ...decisions.map((one) => (one.verdict.action === 'keep' ? undefined : impactOfRemoval(one, mayHaveLeftovers))),
   ].filter((impact) => impact !== undefined);

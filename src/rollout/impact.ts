@@ -4,7 +4,7 @@ import type { Step } from '../dsl/syncer.js';
 import type { PassResult } from '../engine/pass/run-pass.js';
 import type { Decision } from '../engine/removal/candidate.js';
 import { dataLost, needsRestart, restarts } from '../engine/removal/consequences.js';
-import { claimTemplatesOf, isWorkload } from '../engine/removal/workloads.js';
+import { isWorkload } from '../engine/removal/workloads.js';
 import type { ProposedWrite } from '../engine/restraint.js';
 import { groupKind, isSecret, type KindRef } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
@@ -64,15 +64,13 @@ export function mayDeleteLater(result: PassResult, mayHaveLeftovers: boolean): b
   const { controller, outcomes, decisions, remainder } = result;
   const isPending = ({ verdict }: Decision): boolean =>
     verdict.action === 'wait' || (verdict.action === 'keep' && !verdict.forGood);
-  // A StatefulSet that its syncer has left as it is can also lose claims by a patch that is still to come.
-  const hasClaims = ({ candidate }: Decision): boolean =>
-    candidate.type === 'child' && claimTemplatesOf(candidate.object).length > 0;
   const denied = [...outcomes].flatMap(([step, { gap }]) => (gap === 'denied' ? step : []));
   const awaitsGrant = (step: Step): boolean => denied.some((one) => one === step || dependsOn(step, one));
   return (
     remainder?.hasUnsearched === true ||
     remainder?.unreachable.some(mayHoldData) === true ||
-    decisions.some((one) => isPending(one) && (hasClaims(one) || impactOfRemoval(one, mayHaveLeftovers)?.losesData)) ||
+    decisions.some((one) => isPending(one) && impactOfRemoval(one, mayHaveLeftovers)?.losesData) ||
+    controller.steps.some((step) => outcomes.get(step)?.paused && ownsData(step)) ||
     controller.steps.some((step) => awaitsGrant(step) && mayDeleteDataOfOthers(step))
   );
 }
@@ -83,6 +81,11 @@ function mayHoldData(kind: KindRef): boolean {
 
 function mayLoseDataByPatch(kind: KindRef): boolean {
   return isSecret(kind) || groupKind(kind) === 'StatefulSet.apps';
+}
+
+/** A paused step does not run `mutate`, so only its declaration tells what it could do once it is resumed. */
+function ownsData({ declaration: { kind, kinds = kind ? [kind] : [] } }: Step): boolean {
+  return kinds.some(mayHoldData);
 }
 
 /** What is not a child is never searched for, so only the declaration tells what such a step could do. */

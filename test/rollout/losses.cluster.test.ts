@@ -146,6 +146,84 @@ it('does not record a version while a paused StatefulSet may yet scale down and 
   expect(await replicas()).toBe(1);
 });
 
+it('does not record a version while a paused Secret that is kept may yet lose values', async () => {
+  const syncersOf = (key: string) => ({
+    password: Shop.owns(Secret, {
+      name,
+      deletion: 'keep',
+      paused: ({ owner }) => key === 'pasword' && owner.metadata.labels?.go === undefined,
+      mutate: (secret) => merge(secret, { data: { [key]: btoa('generated') } }),
+    }),
+  });
+  const fleet = await fleetOf(1, release('1', { syncers: syncersOf('password') }));
+  const key = { namespace: fleet.namespace, name: 'shop-0' };
+  await fleet.run(release('2', { syncers: syncersOf('pasword') }));
+  await leavesFirstVersion(fleet);
+  await admin.mergePatch(Shop, key, { metadata: { labels: { go: '' } } });
+  const keys = async () => Object.keys((await admin.get(Secret, key)).data);
+  await eventually(async () => {
+    const { state } = progressOfOwner(await fleet.owner('shop-0'))!;
+    expect(state === 'awaiting approval' || (await keys()).includes('pasword')).toBe(true);
+  });
+  expect(await keys()).toEqual(['password']);
+});
+
+it('records oncePer work that finishes after another syncer has got its owner held', async () => {
+  const isHeld = gate();
+  let runs = 0;
+  const syncersOf = (value: string) => {
+    const lookUp = Shop.external({ sync: () => value, preview: () => 'old' });
+    const login = Shop.owns(Secret, {
+      needs: { lookUp },
+      name,
+      mutate: (secret, { needs }) => void (secret.data.user = btoa(needs.lookUp)),
+    });
+    return { lookUp, login };
+  };
+  const fleet = await fleetOf(1, release('1', { syncers: syncersOf('old') }));
+  const migration = Shop.external({ oncePer: () => '2', sync: () => (runs++, isHeld.opened), preview() {} });
+  const { login } = syncersOf('new');
+  const signal = Shop.external({ needs: { login }, readOnly: true, sync: () => isHeld.open(), preview() {} });
+  await fleet.run(release('2', { concurrency: 2, syncers: { migration, login, signal } }));
+  await fleet.reaches('2', { done: 1 });
+  expect(runs).toBe(1);
+});
+
+const dropOld = ({ data }: Json) => void delete data.old;
+
+it.each([
+  ['a child', { login: Shop.owns(Secret, { name, oncePer: () => '2', mutate: dropOld }) }],
+  [
+    'an external syncer',
+    {
+      login: Shop.owns(Secret, { name, mutate() {} }),
+      rotation: Shop.external({
+        oncePer: () => '2',
+        uses: { patches: [Secret] },
+        sync: ({ owner: { metadata }, patch }) =>
+          patch(Secret, { metadata: { namespace: metadata.namespace, name: metadata.name } }, dropOld),
+      }),
+    },
+  ],
+])('does not take the oncePer work of %s for done while its patch waits for approval', async (_, syncers) => {
+  const login = Shop.owns(Secret, {
+    name,
+    mutate: (secret) => void (secret.data = { old: btoa('a'), new: btoa('b') }),
+  });
+  const fleet = await fleetOf(1, release('1', { syncers: { login } }));
+  const key = { namespace: fleet.namespace, name: 'shop-0' };
+  const keys = async () => Object.keys((await admin.get(Secret, key)).data);
+  await fleet.stop();
+  await admin.mergePatch(Shop, key, { spec: { title: 'edited' } });
+  await fleet.run(release('2', { syncers }));
+  await leavesFirstVersion(fleet);
+  expect(await keys()).toEqual(['new', 'old']);
+
+  await fleet.cli(['approve', 'shops', '--all']);
+  await fleet.reaches('2', { done: 1 });
+  expect(await keys()).toEqual(['new']);
+});
+
 it('deletes nothing for an out-of-date copy of a built-in owner that another version has synced since', async () => {
   const namespace = await newNamespace();
   const key = { namespace, name: 'login' };

@@ -5,6 +5,7 @@ import type { KubeObject, StoredObject } from '../../kinds/wire.js';
 import { reservedPrefix } from '../../patch/draft.js';
 import { equal } from '../../support/json.js';
 import { passesFilter } from '../owner-filter.js';
+import { noRestraint } from '../restraint.js';
 import type { Scope } from '../scope.js';
 import { targetOf, type Target } from '../target.js';
 import { converge, read } from '../writes/converge.js';
@@ -114,9 +115,15 @@ export class OwnerHandle {
   }
 
   /** Changes what the owner remembers of external clean-ups and of `oncePer`. */
-  async remember(syncer: string, change: (progress: Progress) => Progress): Promise<void> {
+  async remember(syncer: string, change: (progress: Progress) => Progress, scope = this.scope): Promise<void> {
     if (equal(change(this.progress), this.progress)) return;
-    if (!(await this.#edit(syncer, (owner) => withProgress(owner, this.id, change)))) throw new OwnerChanged();
+    if (!(await this.#edit(syncer, (owner) => withProgress(owner, this.id, change), scope))) throw new OwnerChanged();
+  }
+
+  /** Records work of `oncePer`. It has been done, so this is written even if the owner has been held meanwhile. */
+  rememberDone(syncer: string, hash: string): Promise<void> {
+    const add = ({ done, cleaned }: Progress): Progress => ({ cleaned, done: [...new Set([...done, hash])] });
+    return this.remember(syncer, add, this.scope.under(noRestraint));
   }
 
   /** A cached owner can be out of date. So before anything is deleted or brought back, the server is asked. */
@@ -141,13 +148,13 @@ export class OwnerHandle {
   }
 
   /** Tells whether the owner was still there. Another object of the same name is left alone. */
-  #edit(syncer: string, edit: (owner: StoredObject) => KubeObject): Promise<boolean> {
+  #edit(syncer: string, edit: (owner: StoredObject) => KubeObject, scope = this.scope): Promise<boolean> {
     const isSame = (current: StoredObject | undefined): current is StoredObject =>
       current?.metadata.uid === this.#basis.metadata.uid;
     return this.#inTurn(async () => {
       const desire = (current: StoredObject | undefined): KubeObject | undefined =>
         isSame(current) ? edit(current) : undefined;
-      const { object } = await converge(this.scope, this.target(syncer), { from: this.stored, desire });
+      const { object } = await converge(scope, this.target(syncer), { from: this.stored, desire });
       if (isSame(object)) this.stored = object;
       return isSame(object);
     });

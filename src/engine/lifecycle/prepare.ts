@@ -92,7 +92,7 @@ async function saveMigration(scope: Scope, handle: OwnerHandle, migrate: DraftHo
     },
   });
   if (change) scope.changed(change, stored);
-  if (!object || object === stored) return withheld as StoredObject | undefined;
+  if (!object || object === stored) return withheld?.object as StoredObject | undefined;
   handle.rebase(object);
   return object;
 }

@@ -131,8 +131,7 @@ async function runItem(run: StepRun, context: StepContext, paused: boolean): Pro
     // A cached owner may lack the record of a run that has just finished.
     await handle.confirm(step.key);
     const judged = askIfReady(run, context, await verb.run(run, context, once));
-    if (!judged.waiting && !judged.unready)
-      await handle.remember(step.key, ({ done, cleaned }) => ({ cleaned, done: [...new Set([...done, once])] }));
+    if (!judged.waiting && !judged.unready) await handle.rememberDone(step.key, once);
     return judged;
   } catch (error) {
     if ((ifPermitted && isDenied(error)) || ((ifPermitted === true || ifServed) && isUnserved(error)))

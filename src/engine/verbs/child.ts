@@ -94,8 +94,11 @@ async function write(
       if (inTheWay && !current) throw new NotYet(`${inTheWay.object} has to be gone first`);
     },
   });
-  const { object, settled, change } = await pastRefusal(scope, target, writing);
+  const { object, settled, change, withheld } = await pastRefusal(scope, target, writing);
   if (!object || object.metadata.deletionTimestamp) return { waiting: `${target.object} is being deleted` };
+  // The old form may be ready, and the work would then be recorded as done without its patch.
+  if (withheld && child.once !== undefined)
+    return { waiting: `${target.object} is not patched yet, since ${withheld.reason}` };
   // A Secret that was recreated has the values of the old one.
   const isFresh =
     change && isSecret(object) && !scope.changes.some((one) => one.target === target && one.operation === 'deleted');

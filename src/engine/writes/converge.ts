@@ -35,8 +35,8 @@ export interface Written {
   readonly patch?: readonly PatchOperation[];
   /** The fingerprint of the diff that is left, which the server has already answered. */
   readonly settled?: string | undefined;
-  /** What would have been sent, if the pass had to leave the patch for later. */
-  readonly withheld?: KubeObject;
+  /** Set if the pass had to leave the patch for later: what would have been sent, and why it was not. */
+  readonly withheld?: { readonly object: KubeObject; readonly reason: string };
   /** Set if the object was not as desired. `sent` is absent if that took no write. */
   readonly exchange?: { before: StoredObject | undefined; desired: KubeObject; sent?: KubeObject };
 }
@@ -143,9 +143,10 @@ async function send(job: Write, sent: KubeObject, operations: PatchOperation[]):
   const { scope, target, intent, before, desired } = job;
   const { store, kind } = target;
   const regenerates = replacesByGenerated(job);
-  if (before && scope.restraint.againstWrite({ target, before, after: sent, regenerates })) {
+  const objection = before && scope.restraint.againstWrite({ target, before, after: sent, regenerates });
+  if (objection) {
     // The object stays as it is, so the diff that was settled still is, for the version that wrote it.
-    return { object: before, settled: intent.settled, withheld: sent };
+    return { object: before, settled: intent.settled, withheld: { object: sent, reason: objection } };
   }
   if (!before) during(target, 'mutate', () => rejectRoundedIntegers(sent, []));
   const patch = during(target, 'mutate', () => sendable(operations, sent));
