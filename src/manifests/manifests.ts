@@ -49,7 +49,8 @@ export function manifestsFor(operator: Operator, options: ManifestOptions = {}):
   const here = namesOfCluster(operator, cluster);
   const crds = (only === 'rbac' ? [] : placedCrds(operator, { namespace }))
     .filter(({ clusters }) => clusters.some((name) => here.includes(name)))
-    .map(({ crd }) => (isTooLargeToAnnotate(crd) ? annotated(crd, { [argoOptions]: 'ServerSideApply=true' }) : crd));
+    .map(({ crd }) => (isTooLargeToAnnotate(crd) ? annotated(crd, { [argoOptions]: 'ServerSideApply=true' }) : crd))
+    .map(neverPruned);
   if (only === 'crds') return crds;
 
   const watchNamespaces = options.watchNamespaces ?? operator.namespaces;
@@ -77,7 +78,7 @@ export function groupsOf(objects: readonly KubeObject[]): {
 } {
   const deployment = objects.find(({ kind }) => kind === 'Deployment') as OperatorDeployment;
   return {
-    crds: objects.filter(isCrd).map(neverPruned),
+    crds: objects.filter(isCrd),
     deployment,
     others: objects.filter((one) => !isCrd(one) && one !== deployment),
   };

@@ -25,6 +25,17 @@ it.each<[ManifestOptions, boolean]>([
   expect(kinds.indexOf('Namespace')).toBe(expected ? 0 : -1);
 });
 
+it.each([undefined, 'crds'] as const)('tells Argo CD and Flux to keep a CRD, with only: %s', (only) => {
+  const annotationsOf = (size?: number) =>
+    manifestsFor(shippedOperator({}, size).operator, { only })[0]?.metadata.annotations;
+  const flux = { 'kustomize.toolkit.fluxcd.io/prune': 'disabled' };
+  expect(annotationsOf()).toEqual({ ...flux, 'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false' });
+  expect(annotationsOf(300_000)).toEqual({
+    ...flux,
+    'argocd.argoproj.io/sync-options': 'ServerSideApply=true,Prune=false,Delete=false',
+  });
+});
+
 describe('the version', () => {
   const flagsOf = (operator: Json) =>
     (manifestsFor(operator, { image: 'notes:2' }).at(-1) as Json).spec.template.spec.containers[0].args;
