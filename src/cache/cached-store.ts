@@ -152,9 +152,9 @@ export class CachedStore implements Store {
     const lists = namespaces.map(async (each) => {
       const query = { namespace: each, selector };
       const isKnownThere = (): boolean => knownIn?.includes(each) === true || children.list(query).length > 0;
-      if (namespaces.length > mostNamespacesAllAsked && children.isComplete(each) && !isKnownThere()) return [];
       try {
         if (source === 'children' && canAnswer(children, each)) return children.list(query);
+        if (namespaces.length > mostNamespacesAllAsked && children.isComplete(each) && !isKnownThere()) return [];
         failIfUnreachable([children], each);
         return await this.live.list(children.spec.kind, query, 'server');
       } catch (error) {
