@@ -19,11 +19,7 @@ export function restored(full: unknown, reduced: unknown, edited: unknown): unkn
 
 function restoredList(full: readonly unknown[], reduced: readonly unknown[], edited: readonly unknown[]): unknown[] {
   const sources = sourcesOf(reduced, full);
-  const origins = counterparts(edited, reduced, [
-    canonical,
-    nameOf,
-    ...(edited.length === reduced.length ? [isNameless] : []),
-  ]);
+  const origins = originsOf(edited, reduced);
   const merged = edited.map((item, position) => {
     const origin = origins[position];
     const source = origin === undefined ? undefined : sources[origin];
@@ -34,16 +30,33 @@ function restoredList(full: readonly unknown[], reduced: readonly unknown[], edi
   return [...merged, ...full.filter((item, position) => !shown.has(position) && !present.has(canonical(item)))];
 }
 
-/** For each item that a round trip has left, the position that it had. The trip may have changed the order. */
-function sourcesOf(reduced: readonly unknown[], full: readonly unknown[]): (number | undefined)[] {
-  // A field that tells the items apart and has survived the trip identifies them, as `name` usually does.
-  const fields = isObject(full[0]) ? Object.keys(full[0]) : [];
+/** For each item of an edited list, the position that it had before the edit. */
+function originsOf(edited: readonly unknown[], reduced: readonly unknown[]): (number | undefined)[] {
+  // A value may have moved to another item by chance, so all the fields that could identify an item have to agree.
+  const keys = edited.length > reduced.length ? keyFields(reduced, edited) : keyFields(edited, reduced);
+  const byKeys = (item: unknown): string | undefined =>
+    keys.length > 0 && isNameless(item) ? canonical(keys.map((key) => getOwn(item, key))) : undefined;
+  return counterparts(edited, reduced, [
+    canonical,
+    nameOf,
+    byKeys,
+    ...(edited.length === reduced.length ? [isNameless] : []),
+  ]);
+}
+
+/** The fields that tell the items of each list apart, as `name` usually does, and find every item of `some` in `all`. */
+function keyFields(some: readonly unknown[], all: readonly unknown[]): string[] {
   const valuesOf = (items: readonly unknown[], field: string): Set<string> =>
     new Set(items.map((item) => canonical(getOwn(item, field))));
-  const key = fields.find((field) => {
-    const [all, left] = [valuesOf(full, field), valuesOf(reduced, field)];
-    return all.size === full.length && left.size === reduced.length && [...left].every((value) => all.has(value));
+  return Object.keys(isObject(all[0]) ? all[0] : {}).filter((field) => {
+    const [known, sought] = [valuesOf(all, field), valuesOf(some, field)];
+    return known.size === all.length && sought.size === some.length && [...sought].every((value) => known.has(value));
   });
+}
+
+/** For each item that a round trip has left, the position that it had. The trip may have changed the order. */
+function sourcesOf(reduced: readonly unknown[], full: readonly unknown[]): (number | undefined)[] {
+  const [key] = keyFields(reduced, full);
   const byKey = key === undefined ? [] : [(item: unknown) => canonical(getOwn(item, key))];
   return counterparts(reduced, full, [
     canonical,

@@ -50,6 +50,21 @@ test.each(['name', 'id'])('an edit reaches the right item of a list that the rou
   expect(spec.disks).toEqual([data, { ...wal, size: 20 }]);
 });
 
+test.each(['name', 'id'])('an item with a unique %s keeps its fields when it is edited and the list changes', (key) => {
+  const [wal, data] = [
+    { [key]: 'wal', size: 10, class: 'ssd' },
+    { [key]: 'data', size: 500, class: 'hdd' },
+  ];
+  const after = (disks: object) =>
+    editedByOldClient(key, { disks: [wal, data] }, (old) => (old.spec.disks = disks)).spec.disks;
+  expect(after({ wal: 20, data: 500, logs: 1 })).toEqual([data, { [key]: 'logs', size: 1 }, { ...wal, size: 20 }]);
+  expect(after({ wal: 20 })).toEqual([{ ...wal, size: 20 }]);
+  expect(after({ wal: 500, data: 10 })).toEqual([
+    { ...data, size: 10 },
+    { ...wal, size: 500 },
+  ]);
+});
+
 test('a write is refused rather than erasing a stored field that a later rule rejects', () => {
   expect(() =>
     editedByOldClient('name', { backup: 'stored before the rule' }, (old) => (old.metadata.labels = { a: 'b' })),
