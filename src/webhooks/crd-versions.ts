@@ -12,7 +12,7 @@ type Version = Crd['spec']['versions'][number];
 /** Why an installed CRD must not be replaced by one with other versions, and the way out. */
 export function versionRefusal(live: Crd, wanted: Crd): string | undefined {
   const { name } = live.metadata;
-  const [before, after] = [live, wanted].map(({ spec }) => spec.versions.find(({ storage }) => storage));
+  const [before, after] = [live, wanted].map(storageVersion);
   const stored = live.status?.storedVersions ?? [];
   const missing = stored.filter((version) => !wanted.spec.versions.some((one) => one.name === version)).join(' and ');
   if (!missing || !before || !after) return undefined;
@@ -23,12 +23,20 @@ export function versionRefusal(live: Crd, wanted: Crd): string | undefined {
     );
   }
   // Without a webhook the server only rewrites `apiVersion`, which is right only if nothing else differs.
-  const isConvertedByOthers = live.spec.conversion?.strategy === 'Webhook';
-  if (isConvertedByOthers || before.name === after.name || equal(authored(before), authored(after))) return undefined;
+  if (hasWebhook(live) || before.name === after.name || equal(authored(before), authored(after))) return undefined;
   return (
     `the CRD ${name} stores ${before.name}, and nothing converts that to ${after.name}, whose schema differs. Keep ` +
     `the old defineKind, and list defineConversion(old, new, { up, down }) in the operator's conversions`
   );
+}
+
+/** The version in which a CRD stores its objects. */
+export function storageVersion({ spec }: Crd): Version | undefined {
+  return spec.versions.find(({ storage }) => storage);
+}
+
+function hasWebhook({ spec }: Crd): boolean {
+  return spec.conversion?.strategy === 'Webhook';
 }
 
 /** The schema without what kube-syncer adds to it, which differs from release to release. */
@@ -50,9 +58,13 @@ export function updatedCrd(live: Crd, wanted: Crd): Crd {
     return { ...live, spec };
   }
   // Without conversions, the other versions are only other names for the objects, and clients may still use them.
+  // One that has the stored schema must go on having it, or a write in that version would erase the fields added since.
+  const [before, after] = [live, wanted].map(storageVersion);
+  const isAlias = (version: Version): boolean =>
+    !hasWebhook(live) && before !== undefined && equal(authored(version), authored(before));
   const others = live.spec.versions
     .filter(({ name }) => !wanted.spec.versions.some((version) => version.name === name))
-    .map((version) => ({ ...version, storage: false }));
+    .map((version) => ({ ...version, storage: false, schema: isAlias(version) ? after?.schema : version.schema }));
   const versions = [...wanted.spec.versions, ...others];
   return { ...live, spec: { ...wanted.spec, conversion: live.spec.conversion, versions } };
 }

@@ -5,7 +5,7 @@ import { formatKey } from '../../kinds/kind.js';
 import { crdChanges, dataLossRefusal, type CrdChange } from '../../manifests/crd-check.js';
 import { placedCrds } from '../../manifests/placement.js';
 import { isApiError } from '../../support/errors.js';
-import { updatedCrd, versionRefusal, type Crd } from '../../webhooks/crd-versions.js';
+import { storageVersion, updatedCrd, versionRefusal, type Crd } from '../../webhooks/crd-versions.js';
 import type { Workspace } from '../cluster/workspace.js';
 import { counted, note, printable, type Colours } from '../terminal.js';
 
@@ -43,7 +43,7 @@ export async function planCrds({ operator, connections }: Workspace): Promise<Cr
       })) as Crd | undefined;
       if (!live) continue;
       // An old version that an earlier install has left served is not dropped by this one.
-      const next = storageVersion(live) === storageVersion(wanted) ? updatedCrd(live, wanted) : wanted;
+      const next = storageVersion(live)?.name === storageVersion(wanted)?.name ? updatedCrd(live, wanted) : wanted;
       const changes = await crdChanges(client, live, next);
       const loss = dataLossRefusal(name, changes);
       if (live.metadata.labels?.[operatorLabel] !== labels?.[operatorLabel]) {
@@ -55,10 +55,6 @@ export async function planCrds({ operator, connections }: Workspace): Promise<Cr
     }
   }
   return plans;
-}
-
-function storageVersion({ spec }: Crd): string | undefined {
-  return spec.versions.find(({ storage }) => storage)?.name;
 }
 
 /** Each change on a comment line, followed by the objects that it affects. */
