@@ -9,6 +9,7 @@ import { formatFault, KubeSyncerError, messageOf } from '../support/errors.js';
 import { clone, freeze, isEmpty, isObject, type JsonObject, type Path } from '../support/json.js';
 import { formatLosses, lossAnnotation, lossesBetween, parseLosses, unrecorded, withLosses } from './losses.js';
 import type { Loss } from './losses.js';
+import { withPlaceholders } from './placeholders.js';
 import { pruned } from './prune.js';
 
 /** The versions of one kind. */
@@ -36,6 +37,17 @@ export function stepsOf(conversion: AnyConversion): [up: ConversionStep, down: C
   ];
 }
 
+/** An object in another version, as a server with this operator's CRD would give it. */
+export function convert(versions: Versions, object: KubeObject, apiVersion: string): KubeObject {
+  const converted = convertUnpruned(versions, object, apiVersion);
+  const last = versions.conversions.flatMap(stepsOf).find(({ to }) => to.apiVersion === apiVersion);
+  if (!last || object.apiVersion === apiVersion) return converted;
+  // The status is left whole, since the CRD adds the engine's fields to it.
+  const { kind, metadata, status } = converted;
+  const content = contentOf(versions, last.to, converted);
+  return { apiVersion, kind, metadata, ...content, ...(status !== undefined && { status }) };
+}
+
 /**
  * Gives an object in another version of its kind, through as many conversions as that takes.
  *
@@ -43,12 +55,13 @@ export function stepsOf(conversion: AnyConversion): [up: ConversionStep, down: C
  * the other direction removes the annotation and puts those fields back. So a client of one version can read, edit
  * and write an object without erasing what only another version holds.
  */
-export function convert(versions: Versions, object: KubeObject, apiVersion: string): KubeObject {
+export function convertUnpruned(versions: Versions, object: KubeObject, apiVersion: string): KubeObject {
   try {
     const route = routeBetween(versions.conversions.flatMap(stepsOf), object.apiVersion, apiVersion);
     if (!route) throw new KubeSyncerError('the operator has no such conversion');
     const isForStorage = apiVersion === versions.stored;
-    const result = route.reduce((current, step) => takeStep(versions, step, current, isForStorage), object);
+    const given = withPlaceholders(route[0]?.from.schema ?? {}, object);
+    const result = route.reduce((current, step) => takeStep(versions, step, current, isForStorage), given);
     const isIncomplete = route.some(
       ({ from }) => result.metadata.annotations?.[lossAnnotation(from.apiVersion)] === unrecorded,
     );
@@ -92,11 +105,16 @@ function takeStep(versions: Versions, step: ConversionStep, object: KubeObject, 
     }),
   });
 
-  const source = contentOf(versions, from, object);
-  const converted = contentOf(versions, to, applyStep(step, whole(from, source)));
-  const result = contentOf(versions, to, withValidLosses(to, converted, parseLosses(noted), isForStorage));
+  const through = (one: ConversionStep, content: JsonObject): JsonObject =>
+    contentOf(versions, one.to, applyStep(one, whole(one.from, contentOf(versions, one.from, content))));
+
+  // The installed CRD can be of a later release than this code. Its further fields are hidden and restored like any
+  // other loss, so neither the source nor the result is pruned here. The server does that by the installed schema.
+  const source = unprunedContentOf(versions, from, object);
+  const restored = withValidLosses(to, through(step, source), parseLosses(noted), isForStorage);
+  const result = unprunedContentOf(versions, to, restored);
   const back = { ...step, direction: direction === 'up' ? 'down' : 'up', from: to, to: from } as const;
-  const losses = lossesBetween(source, contentOf(versions, from, applyStep(back, whole(to, result))));
+  const losses = lossesBetween(source, through(back, result));
   if (losses.length > 0) {
     // If the losses do not fit, the object must still be readable. The author has chosen to give up what `up` drops,
     // but an old client must not erase new fields, so `down` leaves a note that makes the way back fail.
@@ -114,9 +132,13 @@ export function applyStep({ conversion, direction }: ConversionStep, object: Kub
 }
 
 /** An object as the server would keep it in a version, without its metadata and the engine's status fields. */
-export function contentOf({ engineStatus }: Versions, { schema = {} }: KindInfo, object: JsonObject): JsonObject {
+export function contentOf(versions: Versions, kind: KindInfo, object: JsonObject): JsonObject {
+  return unprunedContentOf(versions, kind, pruned(kind.schema ?? {}, object) as JsonObject);
+}
+
+function unprunedContentOf({ engineStatus }: Versions, { schema = {} }: KindInfo, object: JsonObject): JsonObject {
   const { apiVersion, kind, metadata, ...given } = object;
-  const { status, ...content } = withDefaults(schema, pruned(schema, given)) as JsonObject;
+  const { status, ...content } = withDefaults(schema, given) as JsonObject;
   if (!isObject(status)) return content;
   const own = Object.entries(status).filter(([field]) => !engineStatus.includes(field));
   return own.length === 0 ? content : { ...content, status: Object.fromEntries(own) };

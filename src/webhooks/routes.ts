@@ -1,4 +1,4 @@
-import { convert } from '../conversion/convert.js';
+import { convertUnpruned } from '../conversion/convert.js';
 import type { Operator } from '../dsl/operator.js';
 import { describeObject, groupOf } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
@@ -72,7 +72,7 @@ function conversionResponse(operator: Operator, asked: JsonObject, logger: Logge
   const { objects, desiredAPIVersion: wanted } = asked;
   if (!Array.isArray(objects) || !objects.every(isKubeObject) || typeof wanted !== 'string') return undefined;
   try {
-    const convertedObjects = objects.map((object) => convert(versionsFor(operator, object), object, wanted));
+    const convertedObjects = objects.map((object) => convertUnpruned(versionsFor(operator, object), object, wanted));
     return { convertedObjects, result: { status: 'Success' } };
   } catch (error) {
     logger.error({ error: messageOf(error) }, 'A conversion failed');

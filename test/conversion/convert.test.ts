@@ -3,6 +3,7 @@ import { defineController, defineConversion, defineKind, defineOperator } from '
 import { checkConversions, convert } from 'kube-syncer/testing';
 import { describe, expect, it } from 'vitest';
 import { restored } from '../../src/conversion/merge.js';
+import { withPlaceholders } from '../../src/conversion/placeholders.js';
 import { crdsOf } from '../../src/manifests/operator-crds.js';
 import type { Json } from '../helpers/admin.js';
 import { queues } from './queues.js';
@@ -38,6 +39,15 @@ describe('a conversion', () => {
 
   it('gives its functions the defaults', () => {
     expect(to(V1, queue(V1beta1, {})).spec).toEqual({ replicas: 1 });
+  });
+
+  it('makes up only the required fields that the server has taken from an applier', () => {
+    const item = { type: 'object', required: ['size'], properties: { size: { type: 'integer' } } } as const;
+    const schema = { type: 'object', properties: { disks: { type: 'array', items: item } } } as const;
+    const fieldsV1 = { 'f:disks': { 'k:{"name":"a"}': { 'f:size': {} }, 'k:{"name":"b"}': { 'f:name': {} } } };
+    const metadata = { name: 'jobs', managedFields: [{ operation: 'Apply', apiVersion: V1.apiVersion, fieldsV1 }] };
+    const object = queue(V1, {}, { metadata, disks: [{ name: 'a' }, { name: 'b' }] });
+    expect(withPlaceholders(schema, object)).toEqual({ ...object, disks: [{ name: 'a', size: 0 }, { name: 'b' }] });
   });
 
   it.each([

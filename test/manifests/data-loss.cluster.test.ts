@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { CustomResourceDefinition, defineController, defineKind, defineOperator } from 'kube-syncer';
-import { installCrds } from 'kube-syncer/testing';
-import { expect, it, onTestFinished } from 'vitest';
+import { installCrds, serveWebhooks } from 'kube-syncer/testing';
+import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { Client } from '../../src/client/client.js';
 import { crdChanges, refuseDataLoss } from '../../src/manifests/crd-check.js';
 import { manifestsFor } from '../../src/manifests/manifests.js';
+import { queues } from '../conversion/queues.js';
 import { folderWith, runCli } from '../helpers/cli.js';
 import { admin, cluster, eventually, newNamespace, type Json } from '../helpers/cluster.js';
 
@@ -110,6 +111,72 @@ it('removes a field that nothing sets, unless the objects cannot be listed', asy
   const nobody = await connect(await cluster.serviceAccount(key.namespace, 'nobody'));
   await expect(refuseDataLoss(nobody, live, crdOf({ used: text }))).rejects.toThrow('could not be checked');
   expect(await installCrds(operatorOf({ used: text }), { kubeConfig })).toMatchObject([{ operation: 'updated' }]);
+});
+
+/** A server-side apply. It also creates an object without the 2 s that a new CRD makes a create wait. */
+function apply({ apiVersion, kind, plural }: Json, metadata: Json, spec: object) {
+  const path = `/apis/${apiVersion}/namespaces/${metadata.namespace}/${plural}/${metadata.name}?fieldManager=git`;
+  return admin.request('PATCH', path, { apiVersion, kind, metadata, spec }, 'application/apply-patch+yaml');
+}
+
+it('keeps a later field when a client writes in an old version that is still served', async () => {
+  const key = { namespace: await newNamespace(), name: 'one' };
+  async function release(version: string, fields: Json) {
+    const apiVersion = `${key.namespace}.crd-check.example.com/${version}`;
+    const kind = defineKind({ apiVersion, kind: 'Thing', plural: 'things', schema: object({ spec: object(fields) }) });
+    const controllers = [defineController(kind, { syncers: {} })];
+    await installCrds(defineOperator({ name: 'things', controllers }), { kubeConfig });
+    return kind;
+  }
+  const V1 = await release('v1', { size: text });
+  await release('v2', { size: text });
+  const V2 = await release('v2', { size: text, tier: text });
+  await eventually(() => apply(V2, key, { size: 'a', tier: 'gold' }));
+  await admin.mergePatch(V1, key, { spec: { size: 'b' } });
+  expect((await admin.get(V2, key)).spec).toEqual({ size: 'b', tier: 'gold' });
+});
+
+describe('a served conversion', () => {
+  const group = `x${randomUUID().slice(0, 8)}.crd-check.example.com`;
+  const { V1, V1beta1, V1alpha1, chained } = queues(group);
+  const crd = { name: `queues.${group}` };
+  let namespace: string;
+  beforeAll(async () => {
+    namespace = await newNamespace();
+    const served = await serveWebhooks(chained, { kubeConfig, namespace, namespaces: [namespace] });
+    return async () => {
+      await admin.delete(CustomResourceDefinition, crd);
+      await served.stop();
+    };
+  });
+
+  it('lets a server-side apply move from one version to another', async () => {
+    const key = { namespace, name: 'moved' };
+    await eventually(() => apply(V1alpha1, key, { count: '2' }));
+    await apply(V1beta1, key, { size: 3, topics: [{ name: 'mail' }] });
+    await apply(V1, key, { replicas: 4 });
+    const { metadata, spec } = await admin.get(V1, key);
+    expect([spec, metadata.annotations]).toEqual([{ replicas: 4 }, undefined]);
+  });
+
+  it('keeps the fields of a later CRD, which a rollback of the image leaves installed', async () => {
+    const { versions } = (await admin.get(CustomResourceDefinition, crd)).spec;
+    const { properties } = versions.find(({ storage }: Json) => storage).schema.openAPIV3Schema.properties.spec;
+    properties.zone = properties.topics.items.properties.zone = text;
+    await admin.mergePatch(CustomResourceDefinition, crd, { spec: { versions } });
+
+    const key = { namespace, name: 'later' };
+    const spec = { replicas: 2, zone: 'a', topics: [{ name: 'mail', zone: 'b' }] };
+    await eventually(() => apply(V1, key, spec));
+    await admin.mergePatch(V1beta1, key, { spec: { size: 3 } });
+    await admin.mergePatch(V1alpha1, key, { spec: { count: '4' } });
+    expect((await admin.get(V1, key)).spec).toEqual({ ...spec, replicas: 4 });
+
+    // The operator cannot tell a later field from a forged one, so it is the server that drops the latter.
+    const annotations = { 'kube-syncer.dev/only-in-v1': '[{"path":["spec","forged"],"full":1}]' };
+    await admin.mergePatch(V1beta1, key, { metadata: { annotations } });
+    expect((await admin.get(V1, key)).spec).not.toHaveProperty('forged');
+  });
 });
 
 it('has plan name each change with its objects, and never a stored value', async () => {
