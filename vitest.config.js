@@ -8,6 +8,8 @@ const local = (path) => fileURLToPath(new URL(path, import.meta.url));
 // The control planes inherit these. Fewer collections and fewer spinning threads make them much cheaper to run.
 process.env.GOGC ??= '400';
 process.env.GOMAXPROCS ??= '1';
+// This is kubeadm's value. Our default serves watches without a resourceVersion, but triples the cost of an idle server.
+process.env.ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL ??= '5s';
 
 // With no number of its own, a project takes the root's, which is the only one that `--maxWorkers` changes.
 const project = (name, include, options) => ({

@@ -5,6 +5,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { beforeEach, expect, it, onTestFinished, vi } from 'vitest';
 import { startControlPlane } from '../../src/testing/control-plane/index.js';
+import { readKubeConfig } from '../../src/testing/control-plane/kubeconfig.js';
+import { send } from '../../src/testing/control-plane/request.js';
 import { adminFor } from '../helpers/admin.js';
 import { cluster, eventually, helpersFor } from '../helpers/cluster.js';
 
@@ -53,6 +55,22 @@ it('keeps its data, address and audit log over a restart of the API server, and 
   await plane.stop();
   expect(leftovers()).toEqual([]);
   await expect(plane.user('late')).rejects.toThrow('has been stopped');
+});
+
+it('serves a watch that gives no resourceVersion', async () => {
+  vi.stubEnv('ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL', undefined);
+  const plane = await startControlPlane({ controllerManager: false });
+  onTestFinished(plane.stop);
+  // A write to another kind leaves the server's cache of namespaces behind etcd.
+  await adminFor(plane.kubeConfig).create('/api/v1/namespaces/default/configmaps', { metadata: { name: 'later' } });
+
+  const { body } = await send(
+    readKubeConfig(plane.kubeConfig),
+    'GET',
+    '/api/v1/namespaces?watch=true&timeoutSeconds=4',
+  );
+
+  expect(JSON.parse(body.split('\n')[0]!)).toMatchObject({ type: 'ADDED', object: { kind: 'Namespace' } });
 });
 
 it.each(['SIGINT', 'SIGKILL'])('leaves nothing when its host and the process group get %s', async (signal) => {

@@ -34,7 +34,10 @@ describe('the users of a control plane', () => {
     const kubeConfig = await cluster.user('watcher');
     const { server, ca, token } = readKubeConfig(kubeConfig);
     const watch = (query = '') =>
-      get(`${server}/api/v1/namespaces?watch=true${query}`, { ca, headers: { authorization: `Bearer ${token}` } });
+      get(`${server}/api/v1/namespaces?watch=true&resourceVersion=0${query}`, {
+        ca,
+        headers: { authorization: `Bearer ${token}` },
+      });
     const open = watch();
     onTestFinished(() => void open.destroy());
     await once(open, 'response');

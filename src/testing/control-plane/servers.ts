@@ -18,11 +18,12 @@ const controllers = [
   ...['disruption', 'pvc-protection', 'pv-protection', 'clusterrole-aggregation'],
 ];
 
-const optionalEtcdFlags = [
-  '--unsafe-no-fsync',
+// These are variables and not flags, because etcd ignores a variable that its version does not know.
+const etcdDefaults = {
+  ETCD_UNSAFE_NO_FSYNC: 'true',
   // The API server cannot ask an old etcd for its progress. Unless told, it fails watches that give no resourceVersion.
-  '--experimental-watch-progress-notify-interval=500ms',
-];
+  ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL: '500ms',
+};
 
 /** Another process took a port between our choosing and a server's binding it. */
 export class PortTakenError extends ConfigError {}
@@ -63,8 +64,8 @@ export class Servers {
 
   /** The first start picks the ports. Later ones keep them. */
   async startEtcd(binary: string, signal?: AbortSignal): Promise<Supervised> {
-    if (this.#etcdUrl === '') await this.#configureEtcd(binary);
-    const etcd = this.supervisor.run('etcd', binary, this.#etcdFlags);
+    if (this.#etcdUrl === '') await this.#configureEtcd();
+    const etcd = this.supervisor.run('etcd', binary, this.#etcdFlags, etcdDefaults);
     // Read its log, since an answer on the port might come from someone else's etcd.
     await untilReady(etcd, async () => (await etcd.output()).includes('ready to serve client requests'), signal);
     return etcd;
@@ -125,10 +126,7 @@ export class Servers {
     return rules?.some(({ resources, verbs }) => resources?.includes('pods') && verbs.includes('list')) ?? false;
   }
 
-  async #configureEtcd(binary: string): Promise<void> {
-    const ifKnown = async (flag: string): Promise<string[]> =>
-      (await this.supervisor.run('etcd-probe', binary, [flag, '--version']).exited).failure ? [] : [flag];
-    const knownFlags = (await Promise.all(optionalEtcdFlags.map(ifKnown))).flat();
+  async #configureEtcd(): Promise<void> {
     const peerUrl = `http://${host}:${await freePort()}`;
     this.#etcdUrl = `http://${host}:${await freePort()}`;
     this.#etcdFlags = [
@@ -138,7 +136,6 @@ export class Servers {
       `--listen-peer-urls=${peerUrl}`,
       `--initial-advertise-peer-urls=${peerUrl}`,
       `--initial-cluster=default=${peerUrl}`,
-      ...knownFlags,
     ];
   }
 

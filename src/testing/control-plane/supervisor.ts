@@ -14,9 +14,10 @@ const folder = process.argv[1];
 const running = new Map();
 let closing = false;
 
-function start({ id, command, args, log }) {
+function start({ id, command, args, defaults, log }) {
   const output = fs.openSync(log, 'w');
-  const child = spawn(command, args, { cwd: folder, stdio: ['ignore', output, output] });
+  const env = { ...defaults, ...process.env };
+  const child = spawn(command, args, { cwd: folder, env, stdio: ['ignore', output, output] });
   fs.closeSync(output);
   running.set(id, child);
   const ended = (failure) => {
@@ -94,14 +95,15 @@ export class Supervisor {
     }
   }
 
-  run(name: string, command: string, args: readonly string[]): Supervised {
+  /** `defaults` are environment variables, which those of this process override. */
+  run(name: string, command: string, args: readonly string[], defaults: NodeJS.ProcessEnv = {}): Supervised {
     const id = this.#onExit.size;
     const log = join(this.folder, `${name}.${id}.log`);
     const exited = Promise.race([
       new Promise<Exit>((resolve) => this.#onExit.set(id, resolve)),
       this.#closed.then(() => ({ failure: 'stopped' })),
     ]);
-    this.#send({ id, command, args, log });
+    this.#send({ id, command, args, defaults, log });
     return {
       name,
       exited,
