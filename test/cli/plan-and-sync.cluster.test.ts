@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { ConfigMap, Deployment, Secret } from 'kube-syncer';
+import { ConfigMap, Deployment, Pod, Secret } from 'kube-syncer';
 import { beforeAll, expect, it } from 'vitest';
 import { repoPath, runCli } from '../helpers/cli.js';
 import { admin, cluster, kubectl, newNamespace, writes, type Json } from '../helpers/cluster.js';
@@ -116,6 +116,30 @@ it("masks a given object's own diff for the Secrets that the passes read, and fo
   ]);
   for (const hidden of [oldLogin, newLogin, password, rotated])
     expect.soft(stdout.includes(hidden), hidden).toBe(false);
+});
+
+it("masks the server's refusal of a given object, which can quote the live one", async () => {
+  const { namespace, plan, sync } = await setUp();
+  const [previous, replaced, next] = ['KEPTcopyAAAA', 'LOSTloginBBBB', 'FRESHvalueZZZZ'];
+  const login = (value: string) => ({ ...token(value), metadata: { name: 'login', namespace } });
+  const pod = (value: string) => ({
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name: 'client', namespace },
+    spec: { containers: [{ name: 'main', image: 'client:1', args: [previous, value, password] }] },
+  });
+  await admin.create(Secret, { ...token(), metadata: { name: 'token', namespace } });
+  await admin.create(Secret, login(previous));
+  await admin.create(Pod, pod(replaced));
+
+  // The Secret comes after the pod in the file, and only the pass reads the token.
+  const objects = [pod(next), login(next), site()];
+  const [planned, synced] = await Promise.all([plan(objects, ['-o', 'json']), sync(objects)]);
+  for (const { stdout, stderr } of [planned, synced]) {
+    expect(stderr).toMatch(/pod updates may not change.*Args.*\*\*\*/);
+    for (const hidden of [previous, replaced, next]) expect.soft(stdout + stderr).not.toContain(hidden);
+  }
+  expect(planned.stdout + planned.stderr).not.toContain(password);
 });
 
 it('takes turns with kubectl apply: what left the file goes, and what others wrote stays', async () => {

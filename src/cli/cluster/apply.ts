@@ -3,7 +3,7 @@ import { isSecret, type Resource } from '../../kinds/kind.js';
 import { lastApplied } from '../../kinds/secrets.js';
 import type { KubeObject, StoredObject } from '../../kinds/wire.js';
 import { diff } from '../../patch/diff.js';
-import { isApiError } from '../../support/errors.js';
+import { isApiError, type ApiError } from '../../support/errors.js';
 import { canonical, clone, equal, getOwn, isObject, setOwn, type JsonObject } from '../../support/json.js';
 import { withoutBookkeeping } from '../../engine/plan.js';
 import { reservedPrefix } from '../../patch/draft.js';
@@ -17,27 +17,34 @@ export interface Applied {
   readonly after: StoredObject;
 }
 
+/** Why the server would not take an object. The error is not masked yet, and may quote the live object. */
+export interface Refusal {
+  readonly error: ApiError;
+  readonly before: StoredObject | undefined;
+}
+
+export type ApplyResult = { applied: Applied; refused?: undefined } | { applied?: undefined; refused: Refusal };
+
 /**
  * Applies an object as `kubectl apply` does, sharing its record of what was applied last: a field that has left the
  * file is removed, and other writers' fields stay. Unlike kubectl, it always replaces a list whole.
  */
-export async function apply(store: Store, resource: Resource, given: KubeObject): Promise<Applied> {
+export async function apply(store: Store, resource: Resource, given: KubeObject): Promise<ApplyResult> {
   const wanted = withRecord(authored(given));
   for (let attempt = 1; ; attempt++) {
+    let before: StoredObject | undefined;
     try {
-      const before = await store.get(resource, wanted.metadata, 'server');
-      if (!before) return { operation: 'created', before, after: await store.create(resource, wanted) };
+      before = await store.get(resource, wanted.metadata, 'server');
+      if (!before) return { applied: { operation: 'created', before, after: await store.create(resource, wanted) } };
       const desired = appliedOver(before, wanted);
       const operations = diff(before, desired);
       const patch = { current: before, desired, operations, strict: true };
       const after = operations.length === 0 ? before : await store.patch(resource, patch);
-      return {
-        operation: equal(withoutRecords(before), withoutRecords(after)) ? 'unchanged' : 'updated',
-        before,
-        after,
-      };
+      const operation = equal(withoutRecords(before), withoutRecords(after)) ? 'unchanged' : 'updated';
+      return { applied: { operation, before, after } };
     } catch (error) {
-      if (!isApiError(error, 409) || attempt === mostAttempts) throw error;
+      if (!isApiError(error, 400, 403, 404, 409, 413, 422)) throw error;
+      if (error.code !== 409 || attempt === mostAttempts) return { refused: { error, before } };
     }
   }
 }

@@ -12,7 +12,7 @@ import { matchesSelector } from '../../kinds/selector.js';
 import type { StoredObject } from '../../kinds/wire.js';
 import { Redactor } from '../../patch/redactor.js';
 import { systemClock } from '../../support/clock.js';
-import { ApiError, ConfigError, isApiError, messageOf } from '../../support/errors.js';
+import { ApiError, ConfigError } from '../../support/errors.js';
 import { AnyVersionStore } from '../../webhooks/any-version-store.js';
 import { inStoredVersion } from '../../webhooks/versions.js';
 import { InvalidError } from '../failure.js';
@@ -21,7 +21,7 @@ import { OperatorKinds } from '../operator-kinds.js';
 import { describeFault, placeOf, placeResources } from '../resources.js';
 import { note, showProgress } from '../terminal.js';
 import type { InputObject } from '../../yaml/index.js';
-import { apply, type Applied } from './apply.js';
+import { apply, type ApplyResult, type Refusal } from './apply.js';
 import { connectOptions, warnings } from './connect.js';
 
 /** An owner, and one controller that it is for. */
@@ -37,7 +37,7 @@ export interface Given extends InputObject {
 }
 
 /** A given object with what the server made of it, or why it refused. */
-export type Outcome = Given & ({ applied: Applied; refused?: undefined } | { applied?: undefined; refused: string });
+export type Outcome = Given & ApplyResult;
 
 /** What `plan` and `sync` share, so that both act on the same objects in the same way. */
 export class Workspace {
@@ -101,15 +101,10 @@ export class Workspace {
       showProgress(`${options.dryRun ? 'Checking' : 'Applying'} ${outcomes.length + 1} of ${given.length}`);
       const store = stores.get(one.cluster) ?? (options.dryRun ? this.preview(one.cluster) : this.#store(one.cluster));
       stores.set(one.cluster, store);
-      try {
-        const applied = await apply(store, one.resource, one.object);
-        this.secrets.learn(applied.before);
-        outcomes.push({ ...one, applied });
-      } catch (error) {
-        if (!isApiError(error, 400, 403, 404, 409, 413, 422)) throw error;
-        outcomes.push({ ...one, refused: `${placeOf(one)}: ${this.secrets.text(messageOf(error))}` });
-        if (!options.dryRun) break;
-      }
+      const result = await apply(store, one.resource, one.object);
+      this.secrets.learn((result.applied ?? result.refused).before);
+      outcomes.push({ ...one, ...result });
+      if (result.refused && !options.dryRun) break;
     }
     return outcomes;
   }
@@ -164,6 +159,12 @@ export class Workspace {
       throw new ConfigError(`${problem}; "kube-syncer manifests --only crds" prints the operator's CRDs`);
     }
   }
+}
+
+/** A refusal, masked. Call it as late as possible, since it may quote a Secret that is seen only after the request. */
+export function describeRefusal(given: Given, { error, before }: Refusal, secrets: Redactor): string {
+  if (before) secrets.learnWrite(before, given.object);
+  return `${placeOf(given)}: ${secrets.text(error.message)}`;
 }
 
 /** Whether `run` would give the owner to the controller. */

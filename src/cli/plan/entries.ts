@@ -16,7 +16,7 @@ import { messageOf } from '../../support/errors.js';
 import { groupBy } from '../../support/group-by.js';
 import { clone } from '../../support/json.js';
 import { withoutRecords } from '../cluster/apply.js';
-import { isSelected, type Job, type Outcome, type Workspace } from '../cluster/workspace.js';
+import { describeRefusal, isSelected, type Job, type Outcome, type Workspace } from '../cluster/workspace.js';
 
 /** What `sync` would do for one owner, or for one other object of `-f`. */
 export interface PlanEntry extends KindRef, ObjectKey, Plan {
@@ -56,13 +56,10 @@ export async function planGiven(workspace: Workspace, outcomes: readonly Outcome
 }
 
 /** The plan for applying an object. `later` is what the passes go on to make of it, already masked. */
-function appliedEntry(
-  secrets: Redactor,
-  { object, applied, refused, cluster }: Outcome,
-  later: readonly KubeObject[] = [],
-): PlanEntry {
+function appliedEntry(secrets: Redactor, outcome: Outcome, later: readonly KubeObject[] = []): PlanEntry {
+  const { object, applied, refused, cluster } = outcome;
   const entry = emptyEntry(object);
-  if (!applied) return { ...entry, error: refused };
+  if (!applied) return { ...entry, error: describeRefusal(outcome, refused, secrets) };
   if (applied.operation === 'unchanged') return entry;
   const old = applied.before && withoutRecords(applied.before);
   const after = clone(secrets.object(withoutRecords(old ? applied.after : object), old));
@@ -96,9 +93,9 @@ export interface Backdrop {
 function backdropOf(given: readonly Outcome[]): Backdrop {
   const secrets = new Redactor();
   const stores = new Map<string, PreviewStore>();
-  for (const { object, applied, cluster } of given) {
+  for (const { object, applied, refused, cluster } of given) {
     // A pass sees only a given Secret's new values, while the live children may hold copies of the old ones.
-    for (const version of [object, applied?.before]) secrets.learn(version);
+    for (const version of [object, (applied ?? refused).before]) secrets.learn(version);
     const store = stores.get(cluster) ?? new PreviewStore(cluster);
     stores.set(cluster, store);
     if (applied && applied.operation !== 'unchanged') store.put(applied.after);
