@@ -1,8 +1,8 @@
 import type { Propagation } from '../../client/client.js';
 import type { Step } from '../../dsl/syncer.js';
 import type { KubeObject, StoredObject } from '../../kinds/wire.js';
-import type { InventoryEntry } from '../pass/inventory.js';
 import type { Outcomes } from '../pass/outcome.js';
+import type { Store } from '../stores/store.js';
 import type { Target } from '../target.js';
 import type { OwnershipAnnotation } from '../writes/ownership-annotation.js';
 
@@ -68,6 +68,13 @@ export interface Wishes {
   readonly areAssumed?: boolean;
 }
 
+/** A child that the inventory lists, and that could not be looked up. */
+export interface Unseen {
+  readonly store: Store;
+  /** By `identify`. */
+  readonly id: string;
+}
+
 /** All that a removal is decided on. */
 export interface Situation {
   readonly owner?: KubeObject | undefined;
@@ -77,8 +84,8 @@ export interface Situation {
   readonly wishes: ReadonlyMap<Step, Wishes>;
   /** All the children that no step has asked for, since a Namespace or a CRD would take some of them along. */
   readonly children?: readonly Unasked[];
-  /** The children that the inventory lists and that could not be looked up. Any of them may be kept. */
-  readonly unseen?: readonly InventoryEntry[];
+  /** Any of these may be kept. */
+  readonly unseen?: readonly Unseen[];
   /** For an ordered teardown: the steps that still have a child which is not gone. */
   readonly lingering?: ReadonlySet<Step> | undefined;
   /** Why a removal that is otherwise due has to be left for later. */

@@ -108,7 +108,7 @@ function hasSpoken(outcomes: Outcomes, step: Step): boolean {
 
 /** A Namespace or a CRD takes its contents along, so it stays for as long as one of the owner's children in it does. */
 function sparingContents(
-  { object }: Unasked,
+  { object, target: { store } }: Unasked,
   verdict: Verdict & { after: readonly Step[] },
   situation: Situation,
 ): Verdict {
@@ -129,9 +129,9 @@ function sparingContents(
   ].find(isInside);
   if (staying)
     return { action: 'keep', warns: true, forGood: isLeaving, reason: `${staying} has to stay, and would go with it` };
-  const unknown = unseen.map((entry) => identify(entry, entry)).find(isInside);
+  const unknown = unseen.find((child) => child.store === store && isInside(child.id));
   if (unknown) {
-    const reason = `${unknown} would go with it, and cannot be looked up to see whether it has to stay`;
+    const reason = `${unknown.id} would go with it, and cannot be looked up to see whether it has to stay`;
     return { action: 'keep', warns: true, forGood: isLeaving, reason };
   }
   const awaited = isLeaving ? [] : verdicts.flatMap((one) => (one.action === 'wait' ? one.after : []));

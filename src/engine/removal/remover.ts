@@ -13,6 +13,7 @@ import { identify } from '../writes/ownership-annotation.js';
 import type { Candidate, Decision, Situation, Unasked } from './candidate.js';
 import { contentTestOf } from './consequences.js';
 import { decide, needsFinalizer } from './decide.js';
+import { markIfKept } from './keeping.js';
 import { withOwnedClaims } from './owned-claims.js';
 import { carryOut, lingers, type Removal } from './remove.js';
 import { searchChildren, unseenBy, type Search } from './search.js';
@@ -83,6 +84,7 @@ export class Remover {
     for (const child of search.children) decide(child, situation);
     const left: Unasked[] = [];
     for (const child of search.children) {
+      await markIfKept(this.pass, scope, child, outcomes);
       const removal = await this.act(scope, child, situation);
       if (typeof removal === 'object' && removal.mayPass) left.push(child);
     }
@@ -109,7 +111,7 @@ export class Remover {
       owner,
       outcomes,
       children,
-      unseen: search && unseenBy(search),
+      unseen: search && unseenBy(this.pass, search),
       steps: controller.steps,
       objection: (decision) => scope.restraint.againstRemoval(decision),
       wishes: children.length > 0 ? wishesOf(this.pass, outcomes) : new Map(),
@@ -151,7 +153,7 @@ export class Remover {
     const { unreachable, postponed, silent } = search;
     for (const entry of unreachable) this.#warnUnreachable(entry);
     const ids = new Set([...left.map(idOf), ...this.#keptInside([...synced, ...search.children])]);
-    const unseen = new Set(unseenBy(search));
+    const unseen = new Set([...unreachable, ...postponed]);
     const failure = postponed.map(({ cluster }) => silent.get(scope.store(cluster))).find(Boolean);
     const isCutShort = postponed.length > 0 && !failure;
     return {

@@ -17,7 +17,7 @@ import {
   ownerLabel,
 } from '../writes/ownership-annotation.js';
 import { provenAnnotation } from '../writes/ownership.js';
-import type { Unasked } from './candidate.js';
+import type { Unasked, Unseen } from './candidate.js';
 import { declaredSites, type Site } from './sites.js';
 
 /** What a search for children found, and where it could not look. */
@@ -123,9 +123,11 @@ export async function searchChildren(pass: Pass, synced: readonly Synced[], sour
   return { children, unreachable, postponed, silent };
 }
 
-/** The inventory's entries that a search could not check. */
-export function unseenBy({ unreachable, postponed }: Search): InventoryEntry[] {
-  return [...unreachable, ...postponed];
+/** The children that a search could not check, in the clusters that the operator still has. */
+export function unseenBy({ scope }: Pass, { unreachable, postponed }: Search): Unseen[] {
+  return [...unreachable, ...postponed]
+    .filter(({ cluster }) => cluster === undefined || scope.clusters.includes(cluster))
+    .map((entry) => ({ store: scope.store(entry.cluster), id: identify(entry, entry) }));
 }
 
 /** The object as a candidate, if its annotation proves that this controller made it for an owner of this name. */

@@ -33,7 +33,7 @@ export async function tearDown(remover: Remover): Promise<Remainder> {
   const inOrder = isBlind ? [] : [...leftovers, ...search.children].sort((a, b) => position(b) - position(a));
 
   const left: Unasked[] = isBlind ? [...search.children] : [];
-  const unseen = unseenBy(search);
+  const unseen = unseenBy(pass, search);
   let awaited: string | undefined;
   for (const candidate of inOrder) {
     const removal = await remover.act(scope, candidate, { ...situation, children: search.children, unseen });

@@ -67,6 +67,21 @@ describe('pruned', () => {
     expect((await reasons()).filter((reason) => reason === 'PruneSkipped')).toHaveLength(1);
     expect([await upgrade({ retired: [Service] }), await names(Service)]).toEqual([['ready', 'ready'], []]);
   });
+
+  test("a deleted owner's Namespace, although its namesake in a dropped cluster had a child", async () => {
+    const { sync, owner, namespace, controllerOf } = await cacheWithEngine(
+      {},
+      { clusters: { far: cluster.kubeConfig } },
+    );
+    const name = `${namespace}-data`;
+    const space = Cache.owns(Namespace, { name: () => name, mutate() {} });
+    await sync({ space, copy: mapCalled('copy', { namespace: () => name, cluster: 'far' }) });
+
+    const { engine } = await testEngine();
+    await admin.delete(Cache, owner.metadata);
+    await engine.sync(controllerOf({ space }), owner);
+    expect((await admin.get(Namespace, { name }))?.status.phase).not.toBe('Active');
+  });
 });
 
 describe('not pruned', () => {
@@ -131,6 +146,16 @@ describe('not pruned', () => {
     await sync({ a: mapCalled('old') });
     await sync({ a: mapCalled('new', { deletion: 'keep' }) });
     expect(await names()).toEqual(['new', 'old']);
+  });
+
+  test('a child that its syncer began to keep as it stopped wanting it, when that syncer or the owner goes', async () => {
+    const { sync, names, namespace } = await cacheWithEngine();
+    await sync({ a: mapCalled('old') });
+    await sync({ a: mapCalled('old', { when: () => false, deletion: 'keep' }) });
+    // The garbage collector deletes a child that has a reference.
+    expect((await admin.get(ConfigMap, { namespace, name: 'old' })).metadata.ownerReferences).toBeUndefined();
+    await sync({ b: mapCalled('other') });
+    expect(await names()).toEqual(['old', 'other']);
   });
 
   test.each([
