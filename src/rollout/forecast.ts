@@ -4,7 +4,8 @@ import { Inventory } from '../engine/pass/inventory.js';
 import { syncedIn, type Synced } from '../engine/pass/outcome.js';
 import type { PassResult } from '../engine/pass/run-pass.js';
 import { isWorkload } from '../engine/removal/workloads.js';
-import { placedId } from '../engine/target.js';
+import { placedId, type Change } from '../engine/target.js';
+import { annotationOf } from '../engine/writes/ownership-annotation.js';
 import { storedCondition, type Condition } from '../kinds/conditions.js';
 import { isReady } from '../kinds/readiness.js';
 import type { KubeObject } from '../kinds/wire.js';
@@ -16,6 +17,8 @@ export interface Forecast {
   readonly impacts: readonly Impact[];
   /** Whether the plan failed, or could not see all that the real pass will do. */
   readonly isIncomplete: boolean;
+  /** Whether it would make or adopt data, which a rollback would then delete. */
+  readonly addsData: boolean;
   readonly isPaused: boolean;
   /** Whether no pass has worked on the owner yet. */
   readonly isNew: boolean;
@@ -84,6 +87,7 @@ export function forecastOf(planned: PassResult): Forecast {
   return {
     impacts,
     isIncomplete: state === 'failed' || isUnseen || changes.some(({ refused }) => refused),
+    addsData: changes.some((change) => addsData(found, change)),
     isPaused: state === 'paused',
     // A failed plan has not looked for children, and a built-in kind has no status that would tell of them.
     isNew: !hasHistory && (state !== 'failed' || keepsConditions(controller)),
@@ -92,6 +96,13 @@ export function forecastOf(planned: PassResult): Forecast {
     wereDown: workloadsThatAre(false),
     isBlind: state === 'failed',
   };
+}
+
+/** Judges the write that would undo a change. An object that was created or adopted would be pruned. */
+function addsData(owner: KubeObject, { target, before, after }: Change): boolean {
+  if (!after || isOwner(owner, after)) return false;
+  const undone = before && annotationOf(before)?.ownerUid === annotationOf(after)?.ownerUid ? before : undefined;
+  return impactOfWrite({ target, before: after, after: undone })?.losesData === true;
 }
 
 /** A condition that the controller itself keeps on the owner. */

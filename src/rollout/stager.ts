@@ -6,7 +6,7 @@ import { runPass, type PassResult } from '../engine/pass/run-pass.js';
 import { noRestraint } from '../engine/restraint.js';
 import type { Scope } from '../engine/scope.js';
 import { targetOf } from '../engine/target.js';
-import { converge } from '../engine/writes/converge.js';
+import { converge, type Written } from '../engine/writes/converge.js';
 import { describeObject } from '../kinds/kind.js';
 import type { KubeObject, StoredObject } from '../kinds/wire.js';
 import type { Budget, Holder, Refusal } from './budget.js';
@@ -49,6 +49,8 @@ interface Admission extends Omit<Allowance, 'mayDeleteData'> {
   readonly stage: Upgrade['stage'];
   /** Why it has no turn, if it has asked for one. */
   readonly refusal?: Refusal;
+  /** Set if it goes without a turn, and the pass may make data that a rollback would delete. */
+  readonly mayAddData?: boolean;
 }
 
 /**
@@ -119,19 +121,21 @@ export class Stager {
     };
     await this.#budget.amend(holder, inherit, fence);
     if (this.turnOf(holder.key)) return going;
-    const exemption = exemptionOf(subject);
+    const exemption = upgradeOf(subject) && exemptionOf(subject);
     if (exemption) return { ...going, stage: exemption };
 
     const forecast = await this.#forecast(subject);
     const course = courseOf(subject, forecast);
-    if (course === 'new' || course === 'edited') return { ...going, stage: course };
-    if (course === 'repair') return going;
-    if (course === 'harmless') return { ...going, changes: 'harmless' };
-    const { impacts: planned, atStake, wereDown, isUnready } = forecast;
-    if (course === 'approval') return { changes: 'nothing', planned, stage: 'held' };
+    const { impacts: planned, atStake, wereDown, isUnready, addsData, isIncomplete } = forecast;
+    const atOnce = { ...going, mayAddData: addsData || isIncomplete };
+    if (course === 'new' || course === 'edited') return { ...atOnce, stage: course };
+    if (course === 'repair') return atOnce;
+    if (course === 'harmless') return { ...going, changes: 'harmless', mayAddData: addsData };
+    const held = { changes: 'nothing', planned, stage: 'held', mayAddData: addsData } as const;
+    if (course === 'approval') return held;
     const wanted = { ...holder, uid: owner.metadata.uid, atStake, wereDown, wasUnready: isUnready || undefined };
     const refusal = await this.#budget.take(wanted, fence);
-    if (refusal) return { changes: 'nothing', planned, stage: 'held', refusal };
+    if (refusal) return { ...held, refusal };
     scope.event(owner, { reason: 'UpgradeStarted', message: `Its turn has come for version ${version}` });
     return going;
   }
@@ -147,7 +151,8 @@ export class Stager {
   }
 
   async #upgrade(subject: Subject, admission: Admission): Promise<StagedPass> {
-    const { scope, controller, owner, holder } = subject;
+    const { scope, controller, holder } = subject;
+    const owner = await this.#begin(subject, admission);
     const mayDeleteData = admission.stage === 'new' || upgradeOf(subject)?.approved === true;
     const mayHaveLeftovers = hasFinalizer(owner, finalizerOf(scope.operator, controller.name));
     const guard = new Guard(owner, { ...admission, mayDeleteData }, mayHaveLeftovers);
@@ -179,6 +184,20 @@ export class Stager {
     return { ...result, isHeld: held !== undefined, againAfterMs };
   }
 
+  /**
+   * Stores the upgrade before a pass that may make data, and gives the owner with it. After a crash, the old version
+   * would otherwise find the owner up to date, and delete that data with no approval. A turn has the same effect.
+   */
+  async #begin(subject: Subject, { stage, mayAddData }: Admission): Promise<StoredObject> {
+    const { owner, record, version } = subject;
+    if (!mayAddData || !record || record.next) return owner;
+    const basis = stage === 'held' ? basisOf(owner) : undefined;
+    const { change } = await this.#remember(subject, owner, { version, stage, basis });
+    // The pass has to be for the owner that was planned. If that is out of date, the pass finds out before it deletes.
+    const isAsPlanned = change?.before?.metadata.resourceVersion === owner.metadata.resourceVersion;
+    return (isAsPlanned ? change.after : undefined) ?? owner;
+  }
+
   /** Ends the turn, or halts the rollout, or tells when the owner's time is up. */
   async #followUp(
     { scope, owner, holder }: Subject,
@@ -199,7 +218,7 @@ export class Stager {
   }
 
   /** Stores the upgrade, or without one that the owner is at rest. An approval that has arrived meanwhile is kept. */
-  async #remember(subject: Subject, latest: StoredObject, upgrade: Upgrade | undefined): Promise<void> {
+  #remember(subject: Subject, latest: StoredObject, upgrade: Upgrade | undefined): Promise<Written> {
     const { scope, controller, owner, annotation, version } = subject;
     const desire = (current: StoredObject | undefined): KubeObject | undefined => {
       if (current?.metadata.uid !== owner.metadata.uid) return undefined;
@@ -211,7 +230,7 @@ export class Stager {
       return withRecord(current, annotation, record);
     };
     const target = targetOf('version', scope.store(), controller.kind, owner.metadata);
-    await converge(scope.withoutDeadline(), target, { from: latest, desire }).catch((error: unknown) => {
+    return converge(scope.withoutDeadline(), target, { from: latest, desire }).catch((error: unknown) => {
       throw scope.failure(error, { ...target, phase: 'patch' });
     });
   }

@@ -256,6 +256,25 @@ it('deletes nothing for an out-of-date copy of a built-in owner that another ver
   await reaches({ state: 'awaiting approval' });
 });
 
+it('asks before a rollback deletes data that a version made in a pass which never ended', async () => {
+  const [entered, released] = [gate(), gate()];
+  const passwordIf = (isWanted: boolean) => Shop.owns(Secret, { name, when: () => isWanted, mutate() {} });
+  const first = release('1', { syncers: { password: passwordIf(false) } });
+  const password = passwordIf(true);
+  const stuck = Shop.external({ needs: { password }, sync: () => (entered.open(), released.opened), preview() {} });
+  const fleet = await fleetOf(1, first);
+  // A pass that stands still leaves the cluster as a crash does.
+  await fleet.run(release('2', { syncers: { password, stuck } }), { leaderElection: false });
+  await entered.opened;
+  const { manager, stop } = await fleet.join(first, { leaderElection: false });
+  await manager.idle();
+  const [secrets, owner] = [await admin.list(Secret, fleet.namespace), await fleet.owner('shop-0')];
+  await stop();
+  released.open();
+  expect(secrets).toHaveLength(1);
+  expect(progressOfOwner(owner)).toMatchObject({ state: 'awaiting approval', target: '1' });
+});
+
 it('keeps sync from deleting data that its plan could not see', async () => {
   const fleet = await fleetOf(1);
   await fleet.stop();
