@@ -69,13 +69,13 @@ export async function searchChildren(pass: Pass, synced: readonly Synced[], sour
   // By the bucket of the owner's name and not by its uid, which also finds what an earlier owner of that name has left.
   const selector = { [operatorLabel]: scope.operator, [bucketLabel]: String(bucketOf(formatKey(owner.metadata))) };
   const declared = declaredSites(pass);
-  const unserved = new Set<Site>();
+  const [unserved, denied] = [new Set<Site>(), new Set<Site>()];
   for (const site of declared) {
     if (silent.has(site.store)) continue;
     await list(site, { selector }, source).catch((error: unknown) => {
       const isExcused = (site.excuses.unserved && isUnserved(error)) || (site.excuses.denied && isDenied(error));
       if (!isExcused) noteSilence(site.store, error);
-      else if (isUnserved(error)) unserved.add(site);
+      else (isUnserved(error) ? unserved : denied).add(site);
     });
   }
 
@@ -92,7 +92,7 @@ export async function searchChildren(pass: Pass, synced: readonly Synced[], sour
     try {
       store = scope.store(first.cluster);
       const covered = declared
-        .filter((site) => site.store === store && groupKind(site.kind) === groupKind(first))
+        .filter((site) => site.store === store && groupKind(site.kind) === groupKind(first) && !denied.has(site))
         // A version that is not served says nothing about the objects that were written in another.
         .filter((site) => !unserved.has(site) || site.kind.apiVersion === first.apiVersion);
       const elsewhere = entries.filter(

@@ -159,18 +159,20 @@ describe('not pruned', () => {
   });
 
   test.each([
-    ['may still list', true, false],
-    ['may no longer list', false, false],
-    ['may no longer list, when the owner is deleted', false, true],
-  ])('a Namespace with a kept child of a dropped kind that the operator %s', async (_, mayList, isDeleted) => {
+    ['may still list', true, false, []],
+    ['may no longer list', false, false, []],
+    ['may no longer list, when the owner is deleted', false, true, []],
+    ['has retired, before its RBAC allows that', false, false, [ConfigMap]],
+  ])('a Namespace with a kept child of a dropped kind that the operator %s', async (_, mayList, isDeleted, retired) => {
     const { engine, sync, owner, namespace, controllerOf } = await cacheWithEngine();
     const name = `${namespace}-data`;
     const space = (isWanted: boolean) => Cache.owns(Namespace, { name: () => name, when: () => isWanted, mutate() {} });
     await sync({ space: space(true), records: mapCalled('records', { namespace: () => name, deletion: 'keep' }) });
     await sync({ space: space(true) });
 
-    const controller = controllerOf({ space: space(isDeleted) });
-    const operator = defineOperator({ name: 'test-operator', controllers: [controller] });
+    const syncers = { space: space(isDeleted) };
+    const controller = controllerOf(syncers, { retired });
+    const operator = defineOperator({ name: 'test-operator', controllers: [controllerOf(syncers)] });
     const later = mayList ? engine : (await testEngine({ kubeConfig: await asServiceAccount(operator) })).engine;
     if (isDeleted) await admin.delete(Cache, owner.metadata);
     await later.sync(controller, owner);
