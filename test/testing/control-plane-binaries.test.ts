@@ -131,6 +131,13 @@ it('says why each source failed, and what to install', async () => {
   );
 });
 
+it("does not repeat a password in the mirror's URL", async () => {
+  vi.stubEnv('KUBE_SYNCER_ENVTEST_INDEX', process.env.KUBE_SYNCER_ENVTEST_INDEX!.replace('//', '//ci:hunter2@'));
+  const message = await find().then(String, String);
+  expect(message).not.toContain('hunter2');
+  expect(message).toContain('KUBE_SYNCER_ENVTEST_INDEX must be a URL with no user name or password');
+});
+
 it('refuses a version that is not one', async () => {
   await expect(find('../latest')).rejects.toThrow('"../latest" is not a Kubernetes version');
 });

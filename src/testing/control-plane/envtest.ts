@@ -17,12 +17,20 @@ interface Archive {
 
 /** The archives that controller-runtime's own tests use. `KUBE_SYNCER_ENVTEST_INDEX` names a mirror's index. */
 export const installFromEnvtest: Installer = async (wanted, staging) => {
-  const archive = await findArchive(process.env.KUBE_SYNCER_ENVTEST_INDEX || officialIndex, wanted);
+  const archive = await findArchive(chosenIndex(), wanted);
   const file = 'envtest.tar.gz';
   await download(archive, join(staging.folder, file), wanted);
   await runToEnd(staging, 'tar', 'tar', ['-xzf', file]);
   return join(staging.folder, 'controller-tools', 'envtest');
 };
+
+/** `fetch` refuses a URL with credentials, and its error would quote them. */
+function chosenIndex(): string {
+  const text = process.env.KUBE_SYNCER_ENVTEST_INDEX || officialIndex;
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url && !url.username && !url.password) return text;
+  throw new ConfigError('KUBE_SYNCER_ENVTEST_INDEX must be a URL with no user name or password');
+}
 
 async function findArchive(indexUrl: string, { version, signal }: Wanted): Promise<Archive> {
   const { parse } = await import('yaml');
