@@ -2,7 +2,7 @@ import omit from 'lodash/omit.js';
 import { statusSchemas } from '../engine/pass/report.js';
 import type { CustomResourceDefinition } from '../kinds/builtin.js';
 import type { KubeObject } from '../kinds/wire.js';
-import { clone, equal } from '../support/json.js';
+import { clone, equal, isEmpty, isObject } from '../support/json.js';
 import { isConverted } from './endpoint.js';
 
 export type Crd = KubeObject & Pick<CustomResourceDefinition, 'spec' | 'status'>;
@@ -40,12 +40,21 @@ function hasWebhook({ spec }: Crd): boolean {
 }
 
 /** The schema without what kube-syncer adds to it, which differs from release to release. */
-function authored({ schema }: Version): object {
+function authored({ schema }: Version): unknown {
   const added = ['default', ...Object.keys(statusSchemas(true)).map((field) => `properties.${field}`)];
-  return omit(
-    clone(schema?.openAPIV3Schema),
-    added.map((path) => `properties.status.${path}`),
-  );
+  const paths = added.map((path) => `properties.status.${path}`);
+  return withoutEmptyKeywords(omit(clone(schema?.openAPIV3Schema), paths));
+}
+
+/** The server does not store a keyword such as `properties: {}` or `nullable: false`, but it does store any default. */
+function withoutEmptyKeywords(schema: unknown): unknown {
+  if (Array.isArray(schema)) return schema.map(withoutEmptyKeywords);
+  if (!isObject(schema)) return schema;
+  const keywords = Object.entries(schema).flatMap(([keyword, value]): [string, unknown][] => {
+    if (keyword === 'default') return [[keyword, value]];
+    return value === false || value === '' || isEmpty(value) ? [] : [[keyword, withoutEmptyKeywords(value)]];
+  });
+  return Object.fromEntries(keywords);
 }
 
 /** What an installed CRD becomes. */

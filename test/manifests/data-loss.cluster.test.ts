@@ -15,8 +15,8 @@ const text = { type: 'string' };
 const keep = { 'x-kubernetes-preserve-unknown-fields': true };
 const { kubeConfig } = cluster;
 
-/** Installs a kind of the test's own with one stored object, and gives ways to make later versions of it. */
-async function installed(fields: Json, spec: object) {
+/** Installs a kind of the test's own with one stored object if given a spec, and gives ways to make later versions of it. */
+async function installed(fields: Json, spec?: object) {
   const group = `x${randomUUID().slice(0, 8)}.crd-check.example.com`;
   const kindOf = (properties: Json, version = 'v1') => ({
     apiVersion: `${group}/${version}`,
@@ -33,7 +33,7 @@ async function installed(fields: Json, spec: object) {
   await installCrds(operatorOf(fields), { kubeConfig });
   const key = { namespace: await newNamespace(), name: 'one' };
   const Thing = { ...kindOf(fields), namespaced: true };
-  await admin.create(Thing, { metadata: key, spec });
+  if (spec) await admin.create(Thing, { metadata: key, spec });
   const live = await admin.get(CustomResourceDefinition, { name: `things.${group}` });
   return { kindOf, operatorOf, crdOf, key, live, storedSpec: async () => (await admin.get(Thing, key)).spec };
 }
@@ -111,6 +111,14 @@ it('removes a field that nothing sets, unless the objects cannot be listed', asy
   const nobody = await connect(await cluster.serviceAccount(key.namespace, 'nobody'));
   await expect(refuseDataLoss(nobody, live, crdOf({ used: text }))).rejects.toThrow('could not be checked');
   expect(await installCrds(operatorOf({ used: text }), { kubeConfig })).toMatchObject([{ operation: 'updated' }]);
+});
+
+it('takes a new version for the same, although the server has dropped the empty keywords of its schema', async () => {
+  const fields = { size: { ...text, nullable: false }, extra: object({}, { required: [] }) };
+  const { operatorOf } = await installed(fields);
+  const defaulted = { ...fields, size: { ...text, default: '' } };
+  await expect(installCrds(operatorOf(defaulted, 'v2'), { kubeConfig })).rejects.toThrow('whose schema differs');
+  expect(await installCrds(operatorOf(fields, 'v2'), { kubeConfig })).toMatchObject([{ operation: 'updated' }]);
 });
 
 /** A server-side apply. It also creates an object without the 2 s that a new CRD makes a create wait. */
