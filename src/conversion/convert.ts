@@ -158,7 +158,7 @@ function withValidLosses(
   const known = new Set(validate(schema, content).faults.map(formatFault));
   const newFaults = (candidate: JsonObject): Path[] =>
     validate(schema, candidate).faults.flatMap((fault) => (known.has(formatFault(fault)) ? [] : [fault.path]));
-  const all = withLosses(content, losses);
+  const all = withLosses(schema, content, losses);
   const faults = newFaults(all);
   if (faults.length === 0) return all;
   if (isForStorage)
@@ -167,6 +167,7 @@ function withValidLosses(
     );
   const broken = new Set(faults.flatMap((path) => path.map((_, at) => JSON.stringify(path.slice(0, at + 1)))));
   const harmless = withLosses(
+    schema,
     content,
     losses.filter(({ path }) => !broken.has(JSON.stringify(path))),
   );

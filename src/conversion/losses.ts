@@ -1,5 +1,7 @@
 import type { KubeObject } from '../kinds/wire.js';
 import { reservedPrefix } from '../patch/draft.js';
+import { fieldSchema } from '../schema/fields.js';
+import type { Schema } from '../schema/schema.js';
 import { clone, equal, getOwn, isObject, setOwn, valueAt, type JsonObject } from '../support/json.js';
 import { restored } from './merge.js';
 
@@ -28,12 +30,13 @@ export function lossesBetween(full: unknown, reduced: unknown, path: readonly st
 }
 
 /** Puts the lost fields back into a copy of the content, except where a client has changed or removed them since. */
-export function withLosses(content: JsonObject, losses: readonly Loss[]): JsonObject {
+export function withLosses(schema: Schema, content: JsonObject, losses: readonly Loss[]): JsonObject {
   const result = clone(content);
   for (const { path, full, reduced } of losses) {
     const [parent, key] = [valueAt(result, path.slice(0, -1)), path.at(-1)];
     if (!isObject(parent) || key === undefined) continue;
-    const value = restored(full, reduced, getOwn(parent, key));
+    const field = path.reduce((above, name) => fieldSchema(above, name) ?? {}, schema);
+    const value = restored(full, reduced, getOwn(parent, key), field);
     if (value === undefined) delete parent[key];
     else setOwn(parent, key, value);
   }

@@ -95,6 +95,39 @@ describe('what another version cannot hold', () => {
     ['a changed value wins', 'fast', 'auto', 'off', 'off'],
     ['hidden items stay', ['a', 'b'], ['a'], ['c'], ['c', 'b']],
     ['an unnamed item is matched by place', [{ at: 1, x: 1 }], [{ at: 1 }], [{ at: 2 }], [{ at: 2, x: 1 }]],
+    [
+      'lookalikes keep their places',
+      [
+        { at: 1, x: 1 },
+        { at: 1, x: 2 },
+      ],
+      [{ at: 1 }, { at: 1 }],
+      [{ at: 2 }, { at: 1 }],
+      [
+        { at: 2, x: 1 },
+        { at: 1, x: 2 },
+      ],
+    ],
+    [
+      'a shared name finds no item',
+      [
+        { name: 'a', at: 1, x: 1 },
+        { name: 'a', at: 2 },
+      ],
+      [
+        { name: 'a', at: 1 },
+        { name: 'a', at: 2 },
+      ],
+      [{ name: 'a', at: 2, on: true }],
+      [{ name: 'a', at: 2, on: true }],
+    ],
+    [
+      'a moved item does not get the fields of its new place',
+      [{ id: 'a', x: 1 }, { id: 'b' }],
+      [{ id: 'a' }, { id: 'b' }],
+      [{ id: 'b', on: true }, { id: 'c' }],
+      [{ id: 'b', on: true }, { id: 'c' }],
+    ],
     ['a new sibling joins a hidden object', { x: 1 }, undefined, { y: 2 }, { x: 1, y: 2 }],
   ])('is merged so that %s', (_name, full, reduced, edited, expected) => {
     expect(restored(full, reduced, edited)).toEqual(expected);
