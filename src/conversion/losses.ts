@@ -17,9 +17,11 @@ export interface Loss {
 /** Stands for losses that an annotation has no room for. */
 export const unrecorded = 'unrecorded';
 
+export const lossPrefix = `${reservedPrefix}only-in-`;
+
 /** The annotation that holds what an object has only in one version, while it is shown or stored in another. */
 export function lossAnnotation(apiVersion: string): string {
-  return `${reservedPrefix}only-in-${apiVersion.split('/').at(-1)}`;
+  return `${lossPrefix}${apiVersion.split('/').at(-1)}`;
 }
 
 /** Where the content of an object differs from what a round trip made of it. A list counts as one field. */
@@ -61,13 +63,9 @@ export function parseLosses(text: string | undefined): Loss[] {
 // The server allows 256 KiB for all of an object's annotations. Some room is left for those that others add later.
 const mostAnnotationBytes = 250 * 1024;
 
-/** The annotation's text, or `undefined` if it would not fit beside the others or would hold a rounded integer. */
+/** The annotation's text, or `undefined` if it would not fit beside the others. */
 export function formatLosses(losses: readonly Loss[], { annotations }: KubeObject['metadata']): string | undefined {
-  let isExact = true;
-  const text = JSON.stringify(losses, (_key, value: unknown) => {
-    isExact &&= !Number.isInteger(value) || Number.isSafeInteger(value);
-    return value;
-  });
+  const text = JSON.stringify(losses);
   const bytes = Buffer.byteLength(text + Object.entries(annotations ?? {}).join(''));
-  return isExact && bytes <= mostAnnotationBytes ? text : undefined;
+  return bytes <= mostAnnotationBytes ? text : undefined;
 }

@@ -8,7 +8,7 @@ import { crdChanges, refuseDataLoss } from '../../src/manifests/crd-check.js';
 import { manifestsFor } from '../../src/manifests/manifests.js';
 import { queues } from '../conversion/queues.js';
 import { folderWith, runCli } from '../helpers/cli.js';
-import { admin, cluster, eventually, newNamespace, type Json } from '../helpers/cluster.js';
+import { admin, cluster, eventually, kubectl, newNamespace, type Json } from '../helpers/cluster.js';
 
 const object = (properties: Json, more = {}): Json => ({ type: 'object', properties, ...more });
 const text = { type: 'string' };
@@ -165,6 +165,20 @@ describe('a served conversion', () => {
     await apply(V1, key, { replicas: 4 });
     const { metadata, spec } = await admin.get(V1, key);
     expect([spec, metadata.annotations]).toEqual([{ replicas: 4 }, undefined]);
+  });
+
+  it('keeps every digit of a hidden integer, and the fields beside it', async () => {
+    const { versions } = (await admin.get(CustomResourceDefinition, crd)).spec;
+    const { schema } = versions.find(({ name }: Json) => name === 'v1beta1');
+    schema.openAPIV3Schema.properties.spec.properties.id = { type: 'integer' };
+    await admin.mergePatch(CustomResourceDefinition, crd, { spec: { versions } });
+
+    const path = `/apis/${V1beta1.apiVersion}/namespaces/${namespace}/queues/large`;
+    const oldOnly = '"id":9007199254740993,"legacy":"x"';
+    await eventually(() => apply(V1beta1, { namespace, name: 'large' }, { id: 1 }));
+    const input = JSON.stringify(await admin.get(path)).replace('"id":1', oldOnly);
+    await kubectl(['replace', '--validate=false', '--raw', path, '-f', '-'], { input });
+    expect(await kubectl(['get', '--raw', path])).toContain(oldOnly);
   });
 
   it('keeps the fields of a later CRD, which a rollback of the image leaves installed', async () => {
