@@ -1,7 +1,7 @@
 import { getOwn, isEmpty, isObject, setOwn, type JsonObject } from '../support/json.js';
 import { byPort, entryNamesFor, fieldOf, type Field } from './merge-rules.js';
 
-/** The fields that one writer merged: `1` for a whole value, the entries' names for a keyed list. Never values. */
+/** The fields that one writer merged: `1` for a whole value, the entries' names for a keyed list or a set. */
 export interface MergedFields {
   [field: string]: 1 | string[] | MergedFields;
 }

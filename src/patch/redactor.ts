@@ -121,7 +121,10 @@ export class Redactor {
   object(object: KubeObject, before?: KubeObject): KubeObject {
     const { apiVersion, kind, metadata, ...content } = isSecret(object) ? maskSecret(object, before) : object;
     // Names are not secret, even when a Secret happens to hold the same word.
-    const { annotations, labels, ...names } = metadata;
+    const { annotations: stored, labels, ...names } = metadata;
+    // kubectl's record is a copy of an earlier version, so it may hold a value that no Secret has any more.
+    const hidesRecord = stored?.[lastApplied] && (isSecret(object) || this.knowsSecrets);
+    const annotations = hidesRecord ? { ...stored, [lastApplied]: mask } : stored;
     const safe = this.json({ maps: { labels, annotations }, content });
     return { apiVersion, kind, metadata: { ...names, ...safe.maps }, ...safe.content };
   }
@@ -202,21 +205,28 @@ function maskSecret(secret: KubeObject, before: KubeObject | undefined): KubeObj
       Object.hasOwn(old, key) && old[key] !== data[key] ? `${mask} (changed)` : mask;
     setOwn(result, field, Object.fromEntries(Object.keys(data).map((key) => [key, shown(key)])));
   }
-  const { annotations } = secret.metadata;
-  if (annotations?.[lastApplied])
-    result.metadata = { ...secret.metadata, annotations: { ...annotations, [lastApplied]: mask } };
   return result;
 }
 
-function mapStrings<T>(value: T, change: (text: string) => string, changeKey = (key: string): string => key): T {
+type Change = (text: string) => string;
+
+function mapStrings<T>(value: T, change: Change, changeKey: Change = (key) => key): T {
   if (typeof value === 'string') return change(value) as T;
   if (Array.isArray(value)) return value.map((item: unknown) => mapStrings(item, change, changeKey)) as T;
   if (!isObject(value)) return value;
   const result: JsonObject = {};
   for (const [key, field] of Object.entries(value)) {
-    // The engine's own labels and annotations hold only names and keys, so they are masked as keys are.
-    if (key.startsWith(reservedPrefix) && typeof field === 'string') result[key] = changeKey(field);
+    if (key.startsWith(reservedPrefix) && typeof field === 'string')
+      result[key] = mapOwnText(key, field, change, changeKey);
     else if (field !== undefined) setOwn(result, changeKey(key), mapStrings(field, change, changeKey));
   }
   return result as T;
+}
+
+/** The engine's own labels and annotations hold names, which are masked as keys are. Two of them also hold values. */
+function mapOwnText(key: string, text: string, change: Change, changeKey: Change): string {
+  // These are JSON: the merged fields list a set's entries, and a conversion keeps what only another version has.
+  if (!/^(fields|only-in-)/.test(key.slice(reservedPrefix.length))) return changeKey(text);
+  const valuesAndKeys = text.split(/("[^"\\]*":)/);
+  return valuesAndKeys.map((part, index) => (index % 2 === 0 ? change(part) : changeKey(part))).join('');
 }

@@ -1,4 +1,15 @@
-import { ApiError, ConfigMap, encodeSecret, parseManifests, Secret, secretValue } from 'kube-syncer';
+import {
+  ApiError,
+  ConfigMap,
+  defineConversion,
+  defineKind,
+  defineOperator,
+  encodeSecret,
+  merge,
+  parseManifests,
+  Secret,
+  secretValue,
+} from 'kube-syncer';
 import { render } from 'kube-syncer/testing';
 import { expect, test } from 'vitest';
 import { admin, type Json } from '../helpers/cluster.js';
@@ -86,4 +97,35 @@ test('a rendering masks what several owners have copied into one object', async 
     { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'users' } },
   ]);
   expect(masked()).toMatchObject([{ data: { a: '***', b: '***' } }]);
+});
+
+test("a rendering masks the values in the engine's own annotations", async () => {
+  const gateIn = (version: string, properties: Json): Json =>
+    defineKind({
+      apiVersion: `example.com/${version}`,
+      kind: 'Gate',
+      plural: 'gates',
+      schema: { type: 'object', properties: { spec: { type: 'object', properties } } },
+    });
+  const tokens = { type: 'array', items: { type: 'string' }, 'x-kubernetes-list-type': 'set' };
+  const [OldGate, Gate] = [gateIn('v1', { tokens, admin: { type: 'string' } }), gateIn('v2', { tokens })];
+  const keep = ({ spec }: Json) => ({ spec: { tokens: spec.tokens } });
+  const login = Sketch.reads(Secret, { name: () => 'login' });
+  const mutate = (gate: Json, { needs }: Json) =>
+    merge(gate, { spec: { tokens: secretValue(needs.login, 'tokens')!.split(',') } });
+  const operator = defineOperator({
+    name: 'gates',
+    controllers: [controllerOf({ gate: Sketch.patches(Gate, { needs: { login }, name: () => 'a', mutate }) })],
+    conversions: [defineConversion(OldGate, Gate, { up: keep, down: keep })],
+  });
+  const stringData = { tokens: 'correct-horse,battery-staple', word: 'spec' };
+  const { masked } = await render(operator, [
+    { apiVersion: Sketch.apiVersion, kind: 'Sketch', metadata: { name: 'a' } },
+    { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'login' }, stringData },
+    { apiVersion: OldGate.apiVersion, kind: 'Gate', metadata: { name: 'a' }, spec: { admin: 'correct-horse' } },
+  ]);
+  expect(Object.values(masked()[0]!.metadata.annotations!)).toEqual([
+    expect.stringContaining('"full":"***"'),
+    '{"spec":{"tokens":["***","***"]}}',
+  ]);
 });

@@ -114,6 +114,19 @@ describe("a rotated Secret's previous value, which a child still holds", () => {
     expect(before.spec.template.spec.containers[0].args).toEqual(['migrate', '--user=***', '*** (before)']);
   });
 
+  it("is not shown by a plan in kubectl's record of what it applied", async () => {
+    const { engine, owner, namespace, key } = await workbench();
+    const applied = { apiVersion: 'v1', kind: 'ConfigMap', metadata: key, data: { password: previous } };
+    const annotations = { 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(applied) };
+    await admin.create(ConfigMap, { ...applied, metadata: { ...key, annotations } });
+    await admin.create(Secret, { metadata: { namespace, name: 'source' }, stringData: { v: rotated } });
+    const mutate = (map: Json, { needs }: Json) => void (map.data.password = secretValue(needs.source, 'v'));
+    const copy = Sketch.patches(ConfigMap, { needs: { source }, name: () => key.name, mutate });
+    const { changes } = await engine.plan(controllerOf({ copy }), owner);
+    expect(changes).toMatchObject([{ before: { data: { password: '*** (before)' } } }]);
+    expect(JSON.stringify(changes)).not.toContain(previous);
+  });
+
   it('is not quoted from a mutate that throws', async () => {
     const error = await errorAfterRotation(await workbench(), ({ data }) => {
       throw new Error(`cannot migrate from ${data.url}`);
