@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { refuseContentAsPath } from '../client/content-as-path.js';
 import { isNamespaceName } from '../kinds/names.js';
 import type { LogLevel } from '../support/logger.js';
 
@@ -82,6 +83,8 @@ export function duration(value: string): number {
 
 function namedPaths(value: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, path] = /^([^=]+)=(.+)$/.exec(value) ?? [];
+  // An error about the argument would quote all of it, and one about the cluster its name.
+  refuseContentAsPath('kubeconfig of a named cluster', name ?? value);
   if (!name || !path) throw new InvalidArgumentError('It must be NAME=PATH.');
   if (Object.hasOwn(earlier, name)) throw new InvalidArgumentError(`The cluster "${name}" is given twice.`);
   return { ...earlier, [name]: path };

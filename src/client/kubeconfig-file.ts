@@ -5,6 +5,7 @@ import { formatPath, getOwn, isObject, type JsonObject, type Path } from '../sup
 import { readDocuments } from '../yaml/documents.js';
 import { InputError } from '../yaml/input-error.js';
 import { YamlSource } from '../yaml/source.js';
+import { refuseContentAsPath } from './content-as-path.js';
 
 export interface ClusterEntry {
   readonly server?: string;
@@ -109,12 +110,6 @@ export async function readInlineOrFile(noun: string, base64?: string, path?: str
     refuseContentAsPath(noun, path);
     throw new ConfigError(`Cannot read the ${noun}: ${messageOf(error)}`, { retryable: true });
   }
-}
-
-/** Throws for a path that could not be read and that is YAML, JSON or base64. The usual error would quote it. */
-export function refuseContentAsPath(noun: string, path = ''): void {
-  if (/\n.|^\s*\{|[\w+/.-]{256}/.test(path))
-    throw new ConfigError(`Cannot read the ${noun}: its path looks like the content of a file, so it is not shown`);
 }
 
 function parse(path: string, bytes: Buffer): unknown {

@@ -3,13 +3,8 @@ import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { ConfigError } from '../support/errors.js';
 import { didYouMean } from '../support/suggest.js';
-import {
-  readKubeConfigFile,
-  refuseContentAsPath,
-  type ClusterEntry,
-  type KubeConfigFile,
-  type UserEntry,
-} from './kubeconfig-file.js';
+import { refuseContentAsPath } from './content-as-path.js';
+import { readKubeConfigFile, type ClusterEntry, type KubeConfigFile, type UserEntry } from './kubeconfig-file.js';
 
 /** What kube-syncer uses of a `KubeConfig` from `@kubernetes/client-node`, version 1 or 2. */
 export interface KubeConfigLike {

@@ -1,5 +1,7 @@
 import { inspect } from 'node:util';
+import { Command } from 'commander';
 import { afterEach, expect, it, vi } from 'vitest';
+import { clusterFlags } from '../../src/cli/flags.js';
 import { readInlineOrFile } from '../../src/client/kubeconfig-file.js';
 import { findDestination } from '../../src/client/kubeconfig.js';
 
@@ -29,3 +31,12 @@ it.each([
 
 it('does not quote a key that is given as client-key in place of client-key-data', () =>
   expectUnquoted(readInlineOrFile('client key', undefined, long)));
+
+it.each([`east=${yaml}`, yaml, json.replace(token, `${token}==`)])(
+  'does not quote a kubeconfig that is given to --cluster-kubeconfig (%#)',
+  (value) => {
+    const command = new Command().exitOverride().configureOutput({ writeErr() {} });
+    for (const option of clusterFlags()) command.addOption(option);
+    return expectUnquoted(command.parseAsync(['--cluster-kubeconfig', value], { from: 'user' }));
+  },
+);
