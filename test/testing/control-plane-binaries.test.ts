@@ -17,6 +17,7 @@ let archive: Buffer;
 let checksum: string;
 let downloads: string[];
 let progress: string[];
+let linkTo: (url: string) => string;
 let serveArchive: (response: ServerResponse) => void;
 
 const find = (version = '1.34', signal?: AbortSignal) =>
@@ -36,12 +37,13 @@ beforeEach(async () => {
   archive = execFileSync('tar', ['-czf', '-', 'controller-tools'], { cwd: root });
   checksum = createHash('sha512').update(archive).digest('hex');
   [downloads, progress] = [[], []];
+  linkTo = (url) => url;
   serveArchive = (response) => response.end(archive);
 
   const server = createServer(({ url = '', headers }, response) => {
-    if (url !== '/index.yaml') return (downloads.push(url), serveArchive(response));
+    if (!url.startsWith('/index.yaml')) return (downloads.push(url), serveArchive(response));
     const release = (version: string) =>
-      `  ${version}:\n    envtest-${version}-${platform}.tar.gz:\n      hash: ${checksum}\n      selfLink: http://${headers.host}/${version}\n`;
+      `  ${version}:\n    envtest-${version}-${platform}.tar.gz:\n      hash: ${checksum}\n      selfLink: ${linkTo(`http://${headers.host}/${version}`)}\n`;
     response.end(`releases:\n${['v1.34.2', 'v1.34.10', 'v1.34.11-rc.1', 'v1.35.0'].map(release).join('')}`);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -136,6 +138,24 @@ it("does not repeat a password in the mirror's URL", async () => {
   const message = await find().then(String, String);
   expect(message).not.toContain('hunter2');
   expect(message).toContain('KUBE_SYNCER_ENVTEST_INDEX must be a URL with no user name or password');
+});
+
+it("does not repeat a token in the mirror's URL", async () => {
+  vi.stubEnv('KUBE_SYNCER_ENVTEST_INDEX', `${process.env.KUBE_SYNCER_ENVTEST_INDEX}?token=hunter2`);
+  const message = await find('1.3').then(String, String);
+  expect(message).not.toContain('hunter2');
+  expect(message).toContain('/index.yaml lists no release 1.3');
+});
+
+it.each<[string, (url: string) => string, RegExp]>([
+  ['token', (url) => `${url}?token=hunter2`, /v1\.34\.10 answered 403/],
+  ['password', (url) => url.replace('//', '//ci:hunter2@'), /selfLink of envtest-.* no user name or password/],
+])("does not repeat a %s in the URL of the mirror's archive", async (_what, link, expected) => {
+  linkTo = link;
+  serveArchive = (response) => response.writeHead(403).end();
+  const message = await find().then(String, String);
+  expect(message).not.toContain('hunter2');
+  expect(message).toMatch(expected);
 });
 
 it('refuses a version that is not one', async () => {

@@ -11,13 +11,14 @@ const goNames: Record<string, string> = { x64: 'amd64', ppc64: 'ppc64le', win32:
 
 interface Archive {
   readonly name: string;
-  readonly url: string;
+  readonly url: URL;
   readonly sha512: string;
 }
 
 /** The archives that controller-runtime's own tests use. `KUBE_SYNCER_ENVTEST_INDEX` names a mirror's index. */
 export const installFromEnvtest: Installer = async (wanted, staging) => {
-  const archive = await findArchive(chosenIndex(), wanted);
+  const index = parseUrl(process.env.KUBE_SYNCER_ENVTEST_INDEX || officialIndex, 'KUBE_SYNCER_ENVTEST_INDEX');
+  const archive = await findArchive(index, wanted);
   const file = 'envtest.tar.gz';
   await download(archive, join(staging.folder, file), wanted);
   await runToEnd(staging, 'tar', 'tar', ['-xzf', file]);
@@ -25,17 +26,21 @@ export const installFromEnvtest: Installer = async (wanted, staging) => {
 };
 
 /** `fetch` refuses a URL with credentials, and its error would quote them. */
-function chosenIndex(): string {
-  const text = process.env.KUBE_SYNCER_ENVTEST_INDEX || officialIndex;
+function parseUrl(text: string, source: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url && !url.username && !url.password) return text;
-  throw new ConfigError('KUBE_SYNCER_ENVTEST_INDEX must be a URL with no user name or password');
+  if (url && !url.username && !url.password) return url;
+  throw new ConfigError(`${source} must be a URL with no user name or password`);
 }
 
-async function findArchive(indexUrl: string, { version, signal }: Wanted): Promise<Archive> {
+/** A URL for a message. Its query may hold a token or a signature. */
+function shown({ protocol, host, pathname }: URL): string {
+  return `${protocol}//${host}${pathname}`;
+}
+
+async function findArchive(indexUrl: URL, { version, signal }: Wanted): Promise<Archive> {
   const { parse } = await import('yaml');
   const releases = getOwn(parse(await (await get(indexUrl, signal)).text(), { logLevel: 'error' }), 'releases');
-  if (!isObject(releases)) throw new ConfigError(`${indexUrl} is not an index of envtest releases`);
+  if (!isObject(releases)) throw new ConfigError(`${shown(indexUrl)} is not an index of envtest releases`);
   const platform = [process.platform, process.arch].map((name) => goNames[name] ?? name).join('-');
   const newestFirst = Object.keys(releases)
     .filter((release) => /^v[\d.]+$/.test(release) && `${release}.`.startsWith(`v${version}.`))
@@ -43,9 +48,10 @@ async function findArchive(indexUrl: string, { version, signal }: Wanted): Promi
   for (const release of newestFirst) {
     const name = `envtest-${release}-${platform}.tar.gz`;
     const [url, sha512] = ['selfLink', 'hash'].map((field) => valueAt(releases, [release, name, field]));
-    if (typeof url === 'string' && typeof sha512 === 'string') return { name, url, sha512 };
+    if (typeof url === 'string' && typeof sha512 === 'string')
+      return { name, url: parseUrl(url, `the selfLink of ${name}`), sha512 };
   }
-  throw new ConfigError(`${indexUrl} lists no release ${version} for ${platform}`);
+  throw new ConfigError(`${shown(indexUrl)} lists no release ${version} for ${platform}`);
 }
 
 async function download({ name, url, sha512 }: Archive, file: string, { onProgress, signal }: Wanted): Promise<void> {
@@ -68,18 +74,20 @@ async function download({ name, url, sha512 }: Archive, file: string, { onProgre
     }
   }
   await pipeline(measured, createWriteStream(file)).catch((error: unknown) => {
-    throw new ConfigError(`the download of ${url} broke off: ${messageOf(error)}`, { cause: error });
+    throw new ConfigError(`the download of ${shown(url)} broke off: ${messageOf(error)}`, { cause: error });
   });
   if (hash.digest('hex') !== sha512.toLowerCase()) {
     throw new ConfigError(`${name} does not match its SHA-512 checksum, so it was discarded`);
   }
 }
 
-async function get(url: string, signal: AbortSignal | undefined): Promise<Response> {
+async function get(url: URL, signal: AbortSignal | undefined): Promise<Response> {
   const response = await fetch(url, { signal }).catch((error: unknown) => {
-    throw new ConfigError(`cannot reach ${url}: ${messageOf(getOwn(error, 'cause') ?? error)}`, { cause: error });
+    throw new ConfigError(`cannot reach ${shown(url)}: ${messageOf(getOwn(error, 'cause') ?? error)}`, {
+      cause: error,
+    });
   });
   if (response.ok) return response;
   await response.body?.cancel();
-  throw new ConfigError(`${url} answered ${response.status}`);
+  throw new ConfigError(`${shown(url)} answered ${response.status}`);
 }
