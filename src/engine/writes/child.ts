@@ -3,9 +3,9 @@ import { nameFault } from '../../kinds/names.js';
 import type { KubeObject, StoredObject } from '../../kinds/wire.js';
 import { deletedFields } from '../../patch/deleted-fields.js';
 import { staysHeadless } from '../../patch/rewrites.js';
-import { KubeSyncerError } from '../../support/errors.js';
+import { KubeSyncerError, messageOf } from '../../support/errors.js';
 import { formatPath } from '../../support/json.js';
-import { during } from '../failure.js';
+import { during, Failure } from '../failure.js';
 import { noRestraint } from '../restraint.js';
 import type { Scope } from '../scope.js';
 import type { Target } from '../target.js';
@@ -49,7 +49,7 @@ class ChildSync {
     try {
       return await this.#createOrPatch();
     } catch (error) {
-      if (immutable !== 'recreate') throw error;
+      if (immutable !== 'recreate') throw withWayOut(error);
       return recreate(this.scope, this.target, error, { desire: this.#desire, write: this.#write, remove, ownership });
     }
   }
@@ -154,6 +154,14 @@ class ChildSync {
     }
     return object && tryCreating(this.target, object);
   }
+}
+
+/** A plain mistake is refused with the same code as an immutable change, so only the server's words tell them apart. */
+function withWayOut(error: unknown): unknown {
+  if (!(error instanceof Failure) || !objectThatRefusesChange(error)) return error;
+  return /field is immutable|updates to statefulset spec/.test(messageOf(error.cause))
+    ? error.advise("leave that field as it is, or set immutable: 'recreate' to replace the object")
+    : error;
 }
 
 function untouched({ metadata, ...content }: StoredObject): KubeObject {

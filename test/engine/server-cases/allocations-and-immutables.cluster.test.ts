@@ -75,6 +75,7 @@ describe('immutable fields', () => {
     ]) {
       const error = await failureOf(put(StatefulSet, change));
       expect(error).toMatchObject({ code: 422, retryable: false, message: expect.stringContaining(path as string) });
+      expect(error.message).toContain("set immutable: 'recreate'");
     }
     expect(await stored(StatefulSet)).toMatchObject({ metadata: { uid: object.metadata.uid }, spec: object.spec });
   });
@@ -135,6 +136,7 @@ describe('immutable fields', () => {
     const { put, stored } = await workbench();
     const { uid } = (await put(Deployment, { spec: workload() })).object.metadata;
     const mistake = { spec: workload({}, {}, { replicas: -1 }) };
+    expect((await failureOf(put(Deployment, mistake))).message).not.toContain('recreate');
     expect(fieldsOf(await failureOf(put(Deployment, mistake, recreate)))).toContain('spec.replicas');
     expect((await stored(Deployment)).metadata.uid).toBe(uid);
   });
