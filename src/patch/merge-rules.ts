@@ -34,8 +34,7 @@ function by(keys: readonly string[], entrySchema?: Schema): EntryNames {
     text(getOwn(entry, key) ?? entrySchema?.properties?.[key]?.default);
   const none = '/'.repeat(Math.max(0, keys.length - 1));
   return (entry) => {
-    const name =
-      keys.length === 1 ? valueOf(entry, keys[0] as string) : keys.map((key) => valueOf(entry, key)).join('/');
+    const name = keys.map((key) => valueOf(entry, key)).join('/');
     return name === none ? [] : [name];
   };
 }
