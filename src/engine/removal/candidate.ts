@@ -68,10 +68,10 @@ export interface Wishes {
   readonly areAssumed?: boolean;
 }
 
-/** A child that the inventory lists, and that could not be looked up. */
+/** A child that may exist, and that could not be looked up. */
 export interface Unseen {
   readonly store: Store;
-  /** By `identify`. */
+  /** By `identify`, with `*` for a name or a namespace that is not known. */
   readonly id: string;
 }
 

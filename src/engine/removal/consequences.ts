@@ -80,7 +80,7 @@ function holdsPods(workload: KubeObject): boolean {
 /** For a Namespace or a CRD: tells whether an object, named as `identify` does, is deleted along with it. */
 export function contentTestOf(container: KubeObject): ((id: string) => boolean) | undefined {
   if (groupKind(container) === 'Namespace')
-    return (id) => id.split('/').length === 3 && id.split('/')[1] === container.metadata.name;
+    return (id) => id.split('/').length === 3 && [container.metadata.name, '*'].includes(id.split('/')[1] ?? '');
   if (groupKind(container) !== crdKind) return undefined;
   const [kind, group] = [['names', 'kind'], ['group']].map((path) => String(valueAt(container, ['spec', ...path])));
   return (id) => id.startsWith(`${kind}.${group}/`);

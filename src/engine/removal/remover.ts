@@ -1,5 +1,5 @@
 import type { Step } from '../../dsl/syncer.js';
-import { describeObject, groupKind } from '../../kinds/kind.js';
+import { describeObject, groupKind, type KindRef } from '../../kinds/kind.js';
 import { isRetryable } from '../../support/errors.js';
 import { digest } from '../../support/json.js';
 import { isDenied, refusedWrite, type Failure } from '../failure.js';
@@ -31,8 +31,8 @@ export interface Remainder {
   readonly failure?: Failure | undefined;
   /** Set when a cluster did not answer, whether or not it is known to hold children. */
   readonly hasUnsearched: boolean;
-  /** The unwanted children that the operator may not, or cannot, look up any more. */
-  readonly unreachable: readonly InventoryEntry[];
+  /** The kinds that may have unwanted children which the operator may not, or cannot, look up. */
+  readonly unreachable: readonly KindRef[];
 }
 
 const nextLookUpsAfterMs = 1000;
@@ -150,7 +150,7 @@ export class Remover {
   /** `left` are the children that were found and may yet have to go. */
   remainder(search: Search, left: readonly Unasked[], synced: readonly Synced[] = []): Remainder {
     const { scope, owner } = this.pass;
-    const { unreachable, postponed, silent } = search;
+    const { unreachable, postponed, unlisted, silent } = search;
     for (const entry of unreachable) this.#warnUnreachable(entry);
     const ids = new Set([...left.map(idOf), ...this.#keptInside([...synced, ...search.children])]);
     const unseen = new Set([...unreachable, ...postponed]);
@@ -165,7 +165,7 @@ export class Remover {
       againAfterMs: isCutShort ? nextLookUpsAfterMs : undefined,
       failure,
       hasUnsearched: silent.size > 0,
-      unreachable,
+      unreachable: [...unreachable, ...unlisted.map(({ kind }) => kind)],
     };
   }
 

@@ -28,6 +28,8 @@ export interface Search {
   readonly unreachable: readonly InventoryEntry[];
   /** The entries that are left to a later pass: beyond the bound on look-ups, or in a cluster that is down. */
   readonly postponed: readonly InventoryEntry[];
+  /** The declared places that could not be listed, and may hold children that the inventory does not tell of. */
+  readonly unlisted: readonly Site[];
   /** The other clusters that did not answer. */
   readonly silent: ReadonlyMap<Store, Failure>;
 }
@@ -70,13 +72,16 @@ export async function searchChildren(pass: Pass, synced: readonly Synced[], sour
   const selector = { [operatorLabel]: scope.operator, [bucketLabel]: String(bucketOf(formatKey(owner.metadata))) };
   const declared = declaredSites(pass);
   const [unserved, denied] = [new Set<Site>(), new Set<Site>()];
+  const unlisted: Site[] = [];
   for (const site of declared) {
-    if (silent.has(site.store)) continue;
-    await list(site, { selector }, source).catch((error: unknown) => {
-      const isExcused = (site.excuses.unserved && isUnserved(error)) || (site.excuses.denied && isDenied(error));
-      if (!isExcused) noteSilence(site.store, error);
-      else (isUnserved(error) ? unserved : denied).add(site);
-    });
+    if (!silent.has(site.store))
+      await list(site, { selector }, source).catch((error: unknown) => {
+        const isExcused = (site.excuses.unserved && isUnserved(error)) || (site.excuses.denied && isDenied(error));
+        if (!isExcused) noteSilence(site.store, error);
+        else (isUnserved(error) ? unserved : denied).add(site);
+      });
+    // A denial can last, so there the inventory is believed, if the owner has one.
+    if (silent.has(site.store) || (denied.has(site) && pass.inventory.entries.length === 0)) unlisted.push(site);
   }
 
   const [unreachable, postponed]: [InventoryEntry[], InventoryEntry[]] = [[], []];
@@ -120,14 +125,19 @@ export async function searchChildren(pass: Pass, synced: readonly Synced[], sour
       // What cannot even be asked for does not exist: its kind is gone, or a tenant made the entry up.
     }
   }
-  return { children, unreachable, postponed, silent };
+  return { children, unreachable, postponed, unlisted, silent };
 }
 
 /** The children that a search could not check, in the clusters that the operator still has. */
-export function unseenBy({ scope }: Pass, { unreachable, postponed }: Search): Unseen[] {
-  return [...unreachable, ...postponed]
+export function unseenBy({ scope }: Pass, { unreachable, postponed, unlisted }: Search): Unseen[] {
+  const known = [...unreachable, ...postponed]
     .filter(({ cluster }) => cluster === undefined || scope.clusters.includes(cluster))
     .map((entry) => ({ store: scope.store(entry.cluster), id: identify(entry, entry) }));
+  const possible = unlisted.map(({ store, kind, namespace = '*' }) => ({
+    store,
+    id: identify(kind, { namespace: kind.namespaced ? namespace : undefined, name: '*' }),
+  }));
+  return [...known, ...possible];
 }
 
 /** The object as a candidate, if its annotation proves that this controller made it for an owner of this name. */

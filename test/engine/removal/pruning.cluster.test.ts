@@ -1,5 +1,5 @@
-import { ClusterRole, ConfigMap, defineOperator, Namespace, PersistentVolumeClaim, Secret } from 'kube-syncer';
-import { Service } from 'kube-syncer';
+import { ClusterRole, ConfigMap, defineController, defineOperator, Namespace } from 'kube-syncer';
+import { PersistentVolumeClaim, Secret, Service } from 'kube-syncer';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Cache, config } from '../../helpers/cache-operator.js';
 import { admin, cluster, newNamespace, type Json } from '../../helpers/cluster.js';
@@ -177,6 +177,37 @@ describe('not pruned', () => {
     if (isDeleted) await admin.delete(Cache, owner.metadata);
     await later.sync(controller, owner);
     await later.sync(controller, owner);
+    expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
+  });
+
+  test.each([
+    ['is retired and denied', 'forbidden', false],
+    ['gets no answer', 'unreachable', false],
+    ['gets no answer, when the owner is deleted', 'unreachable', true],
+  ] as const)("a built-in owner's Namespace with a kept child whose kind %s", async (_, obstacle, isDeleted) => {
+    let isHidden = false;
+    const proxy = await startFaultProxy(cluster, {
+      seed: 1,
+      rate: 0,
+      obstacle: ({ path }) => (isHidden && path.endsWith('/secrets') ? obstacle : undefined),
+    });
+    onTestFinished(() => proxy.close());
+    const { engine } = await testEngine({ clusters: { far: proxy.kubeConfig } });
+    const owner = await admin.create(ConfigMap, { metadata: { namespace: await newNamespace(), name: 'owner' } });
+    const name = `${owner.metadata.namespace}-data`;
+    const syncersIf = (isWanted: boolean) => {
+      const common = { cluster: 'far', name: () => name, when: () => isWanted, mutate() {} };
+      const login = ConfigMap.owns(Secret, { ...common, namespace: () => name, deletion: 'keep' });
+      return { space: ConfigMap.owns(Namespace, common), login };
+    };
+    await engine.sync(defineController(ConfigMap, { syncers: syncersIf(true) }), owner);
+
+    isHidden = true;
+    if (isDeleted) await admin.delete(ConfigMap, owner.metadata);
+    const syncers = syncersIf(isDeleted);
+    const retiring = { syncers: { space: syncers.space }, retired: [{ kind: Secret, cluster: 'far' }] };
+    const later = defineController(ConfigMap, obstacle === 'forbidden' ? retiring : { syncers });
+    await engine.sync(later, owner).catch((error) => expect(isDeleted && error.retryable).toBe(true));
     expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
   });
 
