@@ -49,7 +49,7 @@ interface Admission extends Omit<Allowance, 'mayDeleteData'> {
   readonly stage: Upgrade['stage'];
   /** Why it has no turn, if it has asked for one. */
   readonly refusal?: Refusal;
-  /** Set if it goes without a turn, and the pass may make data that a rollback would delete. */
+  /** Set if the pass may make data that a rollback would delete. */
   readonly mayAddData?: boolean;
 }
 
@@ -120,16 +120,16 @@ export class Stager {
       return { ...turn, version, since: scope.clock.now(), isRepair: true, isHalted: undefined };
     };
     await this.#budget.amend(holder, inherit, fence);
-    if (this.turnOf(holder.key)) return going;
+    if (this.turnOf(holder.key)) return { ...going, mayAddData: true };
     const exemption = upgradeOf(subject) && exemptionOf(subject);
     if (exemption) return { ...going, stage: exemption };
 
     const forecast = await this.#forecast(subject);
     const course = courseOf(subject, forecast);
     const { impacts: planned, atStake, wereDown, isUnready, addsData, isIncomplete } = forecast;
-    const atOnce = { ...going, mayAddData: addsData || isIncomplete };
-    if (course === 'new' || course === 'edited') return { ...atOnce, stage: course };
-    if (course === 'repair') return atOnce;
+    const unheld = { ...going, mayAddData: addsData || isIncomplete };
+    if (course === 'new' || course === 'edited') return { ...unheld, stage: course };
+    if (course === 'repair') return unheld;
     if (course === 'harmless') return { ...going, changes: 'harmless', mayAddData: addsData };
     const held = { changes: 'nothing', planned, stage: 'held', mayAddData: addsData } as const;
     if (course === 'approval') return held;
@@ -137,7 +137,7 @@ export class Stager {
     const refusal = await this.#budget.take(wanted, fence);
     if (refusal) return { ...held, refusal };
     scope.event(owner, { reason: 'UpgradeStarted', message: `Its turn has come for version ${version}` });
-    return going;
+    return unheld;
   }
 
   /** Only the server knows whether a patch that looks harmless would be refused, and its object replaced. */
@@ -186,12 +186,12 @@ export class Stager {
 
   /**
    * Stores the upgrade before a pass that may make data, and gives the owner with it. After a crash, the old version
-   * would otherwise find the owner up to date, and delete that data with no approval. A turn has the same effect.
+   * would otherwise find the owner up to date, or still new, and delete that data with no approval.
    */
   async #begin(subject: Subject, { stage, mayAddData }: Admission): Promise<StoredObject> {
     const { owner, record, version } = subject;
-    if (!mayAddData || !record || record.next) return owner;
-    const basis = stage === 'held' ? basisOf(owner) : undefined;
+    if (!mayAddData || !record || upgradeOf(subject)) return owner;
+    const basis = stage === 'held' ? (record.next?.basis ?? basisOf(owner)) : undefined;
     const { change } = await this.#remember(subject, owner, { version, stage, basis });
     // The pass has to be for the owner that was planned. If that is out of date, the pass finds out before it deletes.
     const isAsPlanned = change?.before?.metadata.resourceVersion === owner.metadata.resourceVersion;

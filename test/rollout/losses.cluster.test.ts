@@ -256,16 +256,57 @@ it('deletes nothing for an out-of-date copy of a built-in owner that another ver
   await reaches({ state: 'awaiting approval' });
 });
 
-it('asks before a rollback deletes data that a version made in a pass which never ended', async () => {
+it('does not record a version on a built-in owner while a retired kind that may hold data is denied', async () => {
+  const namespace = await newNamespace();
+  const key = { namespace, name: 'login' };
+  const operatorOf = (version: string, options: Json) => {
+    const controllers = [defineController(ConfigMap, { selector: { matchLabels: { login: 'yes' } }, ...options })];
+    return defineOperator({ name: namespace, version, rollout: { maxInFlight: 1 }, controllers });
+  };
+  const run = async (operator: Json, options = {}) => {
+    const { manager, stop } = await testManager(operator, {
+      namespaces: [namespace],
+      leaderElection: false,
+      ...options,
+    });
+    await manager.idle();
+    await stop();
+  };
+  await admin.create(ConfigMap, { metadata: { ...key, labels: { login: 'yes' } } });
+  await run(operatorOf('1', { syncers: { password: ConfigMap.owns(Secret, { name, mutate() {} }) } }));
+  const retiring = operatorOf('2', { syncers: {}, retired: [Secret] });
+  const kubeConfig = await asServiceAccount(operatorOf('2', { syncers: {} }), { namespaces: [namespace] });
+  await run(retiring, { kubeConfig });
+  await run(retiring);
+  expect(await admin.list(Secret, namespace)).toHaveLength(1);
+  expect(progressOfOwner(await admin.get(ConfigMap, key))).toMatchObject({ state: 'awaiting approval' });
+});
+
+it.each([
+  ['at rest', {}],
+  ['still new', { isNew: true }],
+  ['whose turn is lost', { takesTurn: true }],
+])('asks before a rollback deletes data from a pass that never ended, for an owner %s', async (_, options: Json) => {
   const [entered, released] = [gate(), gate()];
   const passwordIf = (isWanted: boolean) => Shop.owns(Secret, { name, when: () => isWanted, mutate() {} });
-  const first = release('1', { syncers: { password: passwordIf(false) } });
+  let isWaiting = false;
+  const absent = Shop.reads(ConfigMap, { name, when: () => isWaiting });
+  const first = release('1', { syncers: { password: passwordIf(false), absent } });
   const password = passwordIf(true);
-  const stuck = Shop.external({ needs: { password }, sync: () => (entered.open(), released.opened), preview() {} });
+  const sync = () => (entered.open(), released.opened);
+  const stuck = Shop.external({ needs: { password }, sync, preview: options.takesTurn ? undefined : () => {} });
+  const after = Shop.reads(Secret, { needs: { stuck }, name });
   const fleet = await fleetOf(1, first);
+  if (options.isNew) {
+    await admin.delete(Shop, { namespace: fleet.namespace, name: 'shop-0' });
+    isWaiting = true;
+    await fleet.add('shop-0');
+    await fleet.reaches('1', { 'in progress': 1 });
+  }
   // A pass that stands still leaves the cluster as a crash does.
-  await fleet.run(release('2', { syncers: { password, stuck } }), { leaderElection: false });
+  await fleet.run(release('2', { syncers: { password, stuck, after } }));
   await entered.opened;
+  // This replica looks for the turns in another namespace, so it finds none, as if their Lease had been deleted.
   const { manager, stop } = await fleet.join(first, { leaderElection: false });
   await manager.idle();
   const [secrets, owner] = [await admin.list(Secret, fleet.namespace), await fleet.owner('shop-0')];
