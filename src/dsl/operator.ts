@@ -47,8 +47,9 @@ export interface Operator {
    */
   readonly version?: string;
   /**
-   * Stages upgrades: a new `version` restarts at most `maxInFlight` owners at a time, and deletes no data without
-   * approval. An owner that is not ready again after `progressDeadlineMs`, 10 minutes by default, halts the rollout.
+   * Stages upgrades: a new `version` restarts at most `maxInFlight` owners at a time, and deletes no data of the owners
+   * that it already manages without approval. An owner that is not ready again after `progressDeadlineMs`, 10 minutes
+   * by default, halts the rollout.
    */
   readonly rollout?: { readonly maxInFlight: number; readonly progressDeadlineMs?: number };
   /** A prom-client `Registry` with your own metrics, which `/metrics` serves after the built-in ones. */

@@ -77,8 +77,8 @@ const service = Website.owns(Service, {
 
 export default defineOperator({
   name: '${name}',
-  // A new version restarts two Websites at a time, and deletes no data until you approve it.
-  // In a cluster the version is the image, which the generated Deployment passes on.
+  // A new version restarts two Websites at a time, and deletes no data of the Websites that it already manages
+  // until you approve. In a cluster the version is the image, which the generated Deployment passes on.
   version: '0.1.0',
   rollout: { maxInFlight: 2 },
   controllers: [
