@@ -36,7 +36,7 @@ const requested = ['corpus', 'package', 'release'].filter((name) =>
 
 // A long file that starts late leaves the other workers idle. Projects stay together, since they share no workers.
 const projectOrder = ['faults', 'unit', 'cluster'];
-const longTests = /\/test\/(cli|demo|rollout|syncers|types)\/|replicas/;
+const longTests = /\/test\/(cli|demo|recipes|rollout|syncers|types|webhooks)\/|generated|replicas|partial-failures/;
 
 class LongTestsFirst extends BaseSequencer {
   async sort(files) {
@@ -56,7 +56,7 @@ export default defineConfig({
   },
   test: {
     // More than the cores of a small machine, since many tests mostly wait for the control plane.
-    maxWorkers: 5,
+    maxWorkers: 6,
     isolate: false,
     // Otherwise each project, in each run, compiles the whole library again.
     experimental: { fsModuleCache: true },
