@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { refuseContentAsPath } from '../client/content-as-path.js';
 import { isNamespaceName } from '../kinds/names.js';
+import { refuseContentAsPath } from '../support/content-as-path.js';
 import type { LogLevel } from '../support/logger.js';
 
 export type Format = 'yaml' | 'json';

@@ -1,11 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
+import { refuseContentAsPath } from '../support/content-as-path.js';
 import { ConfigError, messageOf } from '../support/errors.js';
 import { formatPath, getOwn, isObject, type JsonObject, type Path } from '../support/json.js';
 import { readDocuments } from '../yaml/documents.js';
 import { InputError } from '../yaml/input-error.js';
 import { YamlSource } from '../yaml/source.js';
-import { refuseContentAsPath } from './content-as-path.js';
 
 export interface ClusterEntry {
   readonly server?: string;

@@ -1,9 +1,9 @@
 import { readFile, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
+import { refuseContentAsPath } from '../support/content-as-path.js';
 import { ConfigError } from '../support/errors.js';
 import { didYouMean } from '../support/suggest.js';
-import { refuseContentAsPath } from './content-as-path.js';
 import { readKubeConfigFile, type ClusterEntry, type KubeConfigFile, type UserEntry } from './kubeconfig-file.js';
 
 /** What kube-syncer uses of a `KubeConfig` from `@kubernetes/client-node`, version 1 or 2. */

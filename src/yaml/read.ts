@@ -2,6 +2,7 @@ import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
+import { refuseContentAsPath } from '../support/content-as-path.js';
 import { messageOf } from '../support/errors.js';
 import { getOwn } from '../support/json.js';
 import { InputError, UnreadableError } from './input-error.js';
@@ -29,7 +30,8 @@ export async function readInputs(sources: readonly string[], stdin?: Chunks): Pr
 
 /** The files that a path other than `-` stands for. */
 export async function filesOf(path: string): Promise<string[]> {
-  if (/^https?:\/\//.test(path)) throw new InputError(path, 'URLs are not fetched: pipe the content to "-f -"');
+  // A private file's URL holds a token, so it is not quoted.
+  if (/^https?:\/\//.test(path)) throw new InputError('<url>', 'URLs are not fetched: pipe the content to "-f -"');
   if (!(await isFolder(path))) return [path];
   const files: string[] = [];
   for (const name of (await readdir(path).catch(unreadable(path))).sort()) {
@@ -62,6 +64,7 @@ async function readUpToLimit(chunks: Chunks): Promise<Buffer> {
 
 function unreadable(file: string): (error: unknown) => never {
   return (error) => {
+    refuseContentAsPath('input', file);
     throw new UnreadableError(file, getSystemErrorMap().get(Number(getOwn(error, 'errno')))?.[1] ?? messageOf(error));
   };
 }

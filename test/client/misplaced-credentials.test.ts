@@ -4,6 +4,7 @@ import { afterEach, expect, it, vi } from 'vitest';
 import { clusterFlags } from '../../src/cli/flags.js';
 import { readInlineOrFile } from '../../src/client/kubeconfig-file.js';
 import { findDestination } from '../../src/client/kubeconfig.js';
+import { readInputs } from '../../src/yaml/index.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -38,5 +39,18 @@ it.each([`east=${yaml}`, yaml, json.replace(token, `${token}==`)])(
     const command = new Command().exitOverride().configureOutput({ writeErr() {} });
     for (const option of clusterFlags()) command.addOption(option);
     return expectUnquoted(command.parseAsync(['--cluster-kubeconfig', value], { from: 'user' }));
+  },
+);
+
+it.each([yaml, json, yaml.replace(token, long)])('does not quote a manifest that is given to -f (%#)', (content) =>
+  expectUnquoted(readInputs([content])),
+);
+
+it.each([`https://127.0.0.1/a.yaml?token=${token}`, `https://${token}@127.0.0.1/a.yaml`])(
+  'does not quote the token in a URL that is given to -f (%#)',
+  async (url) => {
+    const shown = inspect(await readInputs([url]).catch((error: unknown) => error));
+    expect(shown).not.toContain(token);
+    expect(shown).toContain('URLs are not fetched');
   },
 );

@@ -1,4 +1,4 @@
-import { ConfigError } from '../support/errors.js';
+import { ConfigError } from './errors.js';
 
 /** Throws for a path that cannot be used and that is YAML, JSON or base64. The usual error would quote it. */
 export function refuseContentAsPath(noun: string, path = ''): void {
