@@ -1,9 +1,10 @@
 import { createRequire } from 'node:module';
-import { Command, Option } from 'commander';
+import { Option, type Command } from 'commander';
 import { exitCodes, reportFailure } from './failure.js';
 import { clusterFlags, crdFlags, filesFlag, flag, logFlags, namespaceFlags, outputFlag, ownerFlags } from './flags.js';
 import { count, namespace, namespaces, runFlags, text } from './flags.js';
 import { projectCommandLine } from './module-path.js';
+import { createCommand } from './run-process.js';
 
 interface CommandSpec {
   readonly description: string;
@@ -145,11 +146,9 @@ const clusterCommands = (): Record<string, CommandSpec> => ({
 /** The command line. Parsing runs a command and sets `process.exitCode`; wrong usage is thrown. */
 export function createProgram(): Command {
   const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
-  const program = new Command('kube-syncer')
+  const program = createCommand('kube-syncer')
     .description('Build, check and run Kubernetes operators that are made of typed syncers.')
-    .version(version)
-    .showHelpAfterError('(add --help for the usage)')
-    .exitOverride();
+    .version(version);
   for (const [name, spec] of Object.entries({ ...offlineCommands(), ...clusterCommands() })) {
     const { description, argument = moduleArgument, flags = [], examples } = spec;
     const command = program.command(name).description(description).argument(argument[0], argument[1]);

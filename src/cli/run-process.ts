@@ -1,6 +1,19 @@
-import { CommanderError, type Command } from 'commander';
+import { Command, CommanderError } from 'commander';
 import { exitCodes, reportFailure } from './failure.js';
 import { exitWhenFlushed, ignoreClosedPipes } from './terminal.js';
+
+/** A command that reports wrong usage and then throws, as do its subcommands. */
+export function createCommand(name: string): Command {
+  return new Command(name)
+    .configureOutput({ outputError: (message, write) => write(withoutUnknownValue(message)) })
+    .showHelpAfterError('(add --help for the usage)')
+    .exitOverride();
+}
+
+/** An unknown flag may be one of kubectl's that takes a credential, as in `--token=VALUE`. */
+function withoutUnknownValue(message: string): string {
+  return message.replace(/^(error: unknown option '[^=]*)=.*'/s, "$1'");
+}
 
 /** Runs a command with the arguments of this process, reports any failure, and ends the process. */
 export async function runProcess(command: Command): Promise<never> {

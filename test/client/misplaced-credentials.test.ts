@@ -2,6 +2,7 @@ import { inspect } from 'node:util';
 import { Command } from 'commander';
 import { afterEach, expect, it, vi } from 'vitest';
 import { clusterFlags } from '../../src/cli/flags.js';
+import { createProgram } from '../../src/cli/program.js';
 import { readInlineOrFile } from '../../src/client/kubeconfig-file.js';
 import { findDestination } from '../../src/client/kubeconfig.js';
 import { readInputs } from '../../src/yaml/index.js';
@@ -54,3 +55,11 @@ it.each([`https://127.0.0.1/a.yaml?token=${token}`, `https://${token}@127.0.0.1/
     expect(shown).toContain('URLs are not fetched');
   },
 );
+
+it("does not quote the value of an unknown flag, such as kubectl's --token", async () => {
+  let shown = '';
+  const program = createProgram();
+  for (const command of program.commands) command.configureOutput({ writeErr: (text) => (shown += text) });
+  await expect(program.parseAsync(['status', 'pods', `--token=${token}`], { from: 'user' })).rejects.toThrow();
+  expect(shown).toBe("error: unknown option '--token'\n(add --help for the usage)\n");
+});
