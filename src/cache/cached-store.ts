@@ -85,6 +85,10 @@ export class CachedStore implements Store {
     return complete.spec.holds === 'objects' ? matching : this.#withContent(kind, query, matching);
   }
 
+  listAnyVersion(kind: KindRef, query: Query): Promise<StoredObject[]> {
+    return this.live.listAnyVersion(kind, query);
+  }
+
   async create(kind: Resource, object: KubeObject, options?: { dryRun: boolean }): Promise<StoredObject> {
     const created = await this.#writing(kind, object, this.live.create(kind, object, options));
     if (!options?.dryRun) this.#wrote(kind, undefined, created);
@@ -143,7 +147,7 @@ export class CachedStore implements Store {
    */
   async #listChildren(
     children: InformerGroup,
-    { namespace, selector, knownIn }: Query,
+    { namespace, selector, knownIn, onPassedOver }: Query,
     source: Source,
   ): Promise<StoredObject[]> {
     if (source === 'children' && children.isCurrent(undefined)) return children.list({ selector });
@@ -159,6 +163,7 @@ export class CachedStore implements Store {
         return await this.live.list(children.spec.kind, query, 'server');
       } catch (error) {
         if (!isApiError(error, 403) || ++denials === namespaces.length || isKnownThere()) throw error;
+        onPassedOver?.(each);
         return [];
       }
     });

@@ -1,4 +1,4 @@
-import type { KindRef, ObjectKey, Resource } from '../kinds/kind.js';
+import { groupOf, type KindRef, type ObjectKey, type Resource } from '../kinds/kind.js';
 import type { KubeObject, StoredObject } from '../kinds/wire.js';
 import { systemClock, unlessAborted } from '../support/clock.js';
 import { ConfigError, isApiError, ValidationError } from '../support/errors.js';
@@ -81,6 +81,24 @@ export class Client {
     return this.#transport.cancellable(signal, (ended) =>
       unlessAborted(this.#discovery.lookUp(kind, fetchList), ended),
     );
+  }
+
+  /** Finds a kind in whichever version of its group serves it. */
+  async resolveAnyVersion(kind: KindRef, options: RequestOptions = {}): Promise<ServedResource | undefined> {
+    const { groups = [] } = (await this.discover('/apis', options)) as {
+      groups?: { name: string; versions: { groupVersion: string }[] }[];
+    };
+    for (const { groupVersion } of groups.find(({ name }) => name === groupOf(kind))?.versions ?? []) {
+      const version = { apiVersion: groupVersion, kind: kind.kind };
+      // What is remembered may be from before the kind left this version.
+      this.#discovery.forget(version);
+      try {
+        return await this.resolve(version, options);
+      } catch (error) {
+        if (!isApiError(error, 404)) throw error;
+      }
+    }
+    return undefined;
   }
 
   /** Reads a discovery document, such as `/apis` or `/apis/apps/v1`. */

@@ -34,6 +34,7 @@ export function planOverCache(
       resolve: (kind) => real.resolve(kind),
       get: (...call) => real.get(...call),
       list: (...call) => real.list(...call),
+      listAnyVersion: (...call) => real.listAnyVersion(...call),
       exec: (...call) => real.exec(...call),
       create: (...call) => writes.create(...call),
       patch: (...call) => writes.patch(...call),

@@ -1,11 +1,14 @@
 import { ConfigMap, DaemonSet, defineController, defineOperator, merge, Secret, StatefulSet } from 'kube-syncer';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { progressOfOwner } from '../../src/rollout/progress.js';
 import { repoPath } from '../helpers/cli.js';
-import { admin, eventually, newNamespace, type Json } from '../helpers/cluster.js';
+import { serveOnly } from '../engine/removal/served-versions.js';
+import { startFaultProxy } from '../faults/harness/proxy.js';
+import { admin, cluster, eventually, newNamespace, type Json } from '../helpers/cluster.js';
 import { testManager } from '../helpers/operator.js';
 import { gate } from '../helpers/plain-controllers.js';
 import { asServiceAccount } from '../helpers/rbac.js';
+import { customKind } from '../helpers/workbench.js';
 import { fleetOf } from './fleet.js';
 import { Shop } from './shop-operator.js';
 
@@ -256,31 +259,46 @@ it('deletes nothing for an out-of-date copy of a built-in owner that another ver
   await reaches({ state: 'awaiting approval' });
 });
 
-it('does not record a version on a built-in owner while a retired kind that may hold data is denied', async () => {
-  const namespace = await newNamespace();
-  const key = { namespace, name: 'login' };
-  const operatorOf = (version: string, options: Json) => {
-    const controllers = [defineController(ConfigMap, { selector: { matchLabels: { login: 'yes' } }, ...options })];
-    return defineOperator({ name: namespace, version, rollout: { maxInFlight: 1 }, controllers });
-  };
-  const run = async (operator: Json, options = {}) => {
-    const { manager, stop } = await testManager(operator, {
-      namespaces: [namespace],
-      leaderElection: false,
-      ...options,
-    });
-    await manager.idle();
-    await stop();
-  };
-  await admin.create(ConfigMap, { metadata: { ...key, labels: { login: 'yes' } } });
-  await run(operatorOf('1', { syncers: { password: ConfigMap.owns(Secret, { name, mutate() {} }) } }));
-  const retiring = operatorOf('2', { syncers: {}, retired: [Secret] });
-  const kubeConfig = await asServiceAccount(operatorOf('2', { syncers: {} }), { namespaces: [namespace] });
-  await run(retiring, { kubeConfig });
-  await run(retiring);
-  expect(await admin.list(Secret, namespace)).toHaveLength(1);
-  expect(progressOfOwner(await admin.get(ConfigMap, key))).toMatchObject({ state: 'awaiting approval' });
-});
+it.each(['denied', 'denied in one namespace', 'unserved'])(
+  'does not record a version on a built-in owner while a retired kind is %s',
+  async (gap) => {
+    const Data = gap === 'unserved' ? await customKind({}).install() : Secret;
+    const namespace = await newNamespace();
+    const key = { namespace, name: 'login' };
+    const operatorOf = (version: string, options: Json) => {
+      const controllers = [defineController(ConfigMap, { selector: { matchLabels: { login: 'yes' } }, ...options })];
+      return defineOperator({ name: namespace, version, rollout: { maxInFlight: 1 }, controllers });
+    };
+    const run = async (operator: Json, options = {}) => {
+      const { manager, stop } = await testManager(operator, {
+        namespaces: [namespace],
+        leaderElection: false,
+        ...options,
+      });
+      await manager.idle();
+      await stop();
+    };
+    await admin.create(ConfigMap, { metadata: { ...key, labels: { login: 'yes' } } });
+    await run(operatorOf('1', { syncers: { password: ConfigMap.owns(Data, { name, mutate() {} }) } }));
+    const retiring = operatorOf('2', { syncers: {}, retired: [Data] });
+    if (gap === 'denied') {
+      const kubeConfig = await asServiceAccount(operatorOf('2', { syncers: {} }), { namespaces: [namespace] });
+      await run(retiring, { kubeConfig });
+    } else if (gap === 'denied in one namespace') {
+      const obstacle = ({ path }: Json) => (path.includes(`/${namespace}/secrets`) ? 'forbidden' : undefined);
+      const proxy = await startFaultProxy(cluster, { seed: 1, rate: 0, obstacle });
+      onTestFinished(() => proxy.close());
+      await run(retiring, { kubeConfig: proxy.kubeConfig, namespaces: [namespace, await newNamespace()] });
+    } else {
+      await serveOnly(Data, 'v2');
+      await run(retiring);
+      await serveOnly(Data, 'v1');
+    }
+    await run(retiring);
+    expect(await admin.list(Data, namespace)).toHaveLength(1);
+    expect(progressOfOwner(await admin.get(ConfigMap, key))).toMatchObject({ state: 'awaiting approval' });
+  },
+);
 
 it.each([
   ['at rest', {}],

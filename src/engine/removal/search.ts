@@ -1,4 +1,4 @@
-import { formatKey, groupKind, type Resource } from '../../kinds/kind.js';
+import { formatKey, groupKind, type KindRef, type Resource } from '../../kinds/kind.js';
 import type { StoredObject } from '../../kinds/wire.js';
 import { ConfigError, isRetryable } from '../../support/errors.js';
 import { groupBy } from '../../support/group-by.js';
@@ -6,6 +6,7 @@ import { asFailure, causeOf, during, isDenied, isUnserved, type Failure } from '
 import { entryOf, Inventory, type InventoryEntry } from '../pass/inventory.js';
 import type { Synced } from '../pass/outcome.js';
 import type { Pass } from '../pass/pass.js';
+import { noRestraint } from '../restraint.js';
 import type { Query, Source, Store } from '../stores/store.js';
 import { targetOf } from '../target.js';
 import {
@@ -18,6 +19,7 @@ import {
 } from '../writes/ownership-annotation.js';
 import { provenAnnotation } from '../writes/ownership.js';
 import type { Unasked, Unseen } from './candidate.js';
+import { contentTestOf } from './consequences.js';
 import { declaredSites, type Site } from './sites.js';
 
 /** What a search for children found, and where it could not look. */
@@ -70,20 +72,45 @@ export async function searchChildren(pass: Pass, synced: readonly Synced[], sour
 
   // By the bucket of the owner's name and not by its uid, which also finds what an earlier owner of that name has left.
   const selector = { [operatorLabel]: scope.operator, [bucketLabel]: String(bucketOf(formatKey(owner.metadata))) };
+  // A 404 for one version does not mean that the kind is gone. What another version shows is spared, and never pruned.
+  const hiddenIn = async (store: Store, kind: KindRef, namespace: string | undefined): Promise<StoredObject[]> => {
+    const where = { syncer: 'prune', object: kind.kind };
+    const objects = await during(where, 'read', () => store.listAnyVersion(kind, { namespace, selector }));
+    return objects.filter(
+      (object) => !seen.has(object.metadata.uid) && annotationOf(object)?.owner === identify(owner, owner.metadata),
+    );
+  };
   const declared = declaredSites(pass);
   const [unserved, denied] = [new Set<Site>(), new Set<Site>()];
   const unlisted: Site[] = [];
+  const noteDenial = (site: Site): void => {
+    // A denial can last, so there the inventory is believed, if the owner has one.
+    if (pass.inventory.entries.length === 0) unlisted.push(site);
+  };
   for (const site of declared) {
+    const onPassedOver = (namespace: string | undefined): void => noteDenial({ ...site, namespace });
     if (!silent.has(site.store))
-      await list(site, { selector }, source).catch((error: unknown) => {
+      await list(site, { selector, onPassedOver }, source).catch((error: unknown) => {
         const isExcused = (site.excuses.unserved && isUnserved(error)) || (site.excuses.denied && isDenied(error));
         if (!isExcused) noteSilence(site.store, error);
         else (isUnserved(error) ? unserved : denied).add(site);
       });
-    // A denial can last, so there the inventory is believed, if the owner has one.
-    if (silent.has(site.store) || (denied.has(site) && pass.inventory.entries.length === 0)) unlisted.push(site);
+    if (silent.has(site.store)) unlisted.push(site);
+    else if (denied.has(site)) noteDenial(site);
   }
 
+  /** Gives false if there are children that the entry's version no longer shows. */
+  const lookUp = async (store: Store, entry: KindRef, namespaces: (string | undefined)[]): Promise<boolean> => {
+    try {
+      const kind = await store.resolve(entry);
+      for (const namespace of namespaces)
+        await list({ store, kind, namespace }, { selector: { [ownerLabel]: owner.metadata.uid } }, 'server');
+    } catch (error) {
+      if (!isUnserved(error)) throw error;
+      for (const namespace of namespaces) if ((await hiddenIn(store, entry, namespace)).length > 0) return false;
+    }
+    return true;
+  };
   const [unreachable, postponed]: [InventoryEntry[], InventoryEntry[]] = [[], []];
   const wanted = new Inventory(synced.map(entryOf));
   const unasked = pass.inventory.entries.filter((entry) => !entry.patched && !wanted.has(entry));
@@ -93,13 +120,16 @@ export async function searchChildren(pass: Pass, synced: readonly Synced[], sour
   )) {
     const [first] = entries as [InventoryEntry];
     const unreachableKey = `unreachable ${owner.metadata.uid} ${first.cluster} ${groupKind(first)}`;
+    const giveUp = (): void => {
+      scope.memory.set(unreachableKey, 'yes', { ttl: askAgainAfterMs });
+      unreachable.push(...entries);
+    };
     let store: Store | undefined;
     try {
       store = scope.store(first.cluster);
       const covered = declared
-        .filter((site) => site.store === store && groupKind(site.kind) === groupKind(first) && !denied.has(site))
-        // A version that is not served says nothing about the objects that were written in another.
-        .filter((site) => !unserved.has(site) || site.kind.apiVersion === first.apiVersion);
+        .filter((site) => site.store === store && groupKind(site.kind) === groupKind(first))
+        .filter((site) => !denied.has(site) && !unserved.has(site));
       const elsewhere = entries.filter(
         ({ namespace }) => !covered.some((site) => (site.namespace ?? namespace) === namespace),
       );
@@ -109,22 +139,23 @@ export async function searchChildren(pass: Pass, synced: readonly Synced[], sour
       else if (silent.has(store) || (lists.length > 0 && lookUps >= mostLookUps)) postponed.push(...entries);
       else if (lists.length > 0) {
         lookUps += lists.length;
-        const kind = await store.resolve(first);
-        for (const namespace of lists)
-          await list({ store, kind, namespace }, { selector: { [ownerLabel]: owner.metadata.uid } }, 'server');
+        if (!(await lookUp(store, first, lists))) giveUp();
       }
     } catch (error) {
       const cause = causeOf(error);
-      if (!store || isDenied(error) || cause instanceof ConfigError) {
-        scope.memory.set(unreachableKey, 'yes', { ttl: askAgainAfterMs });
-        unreachable.push(...entries);
-      } else if (isRetryable(cause) && !isUnserved(error)) {
+      if (!store || isDenied(error) || cause instanceof ConfigError) giveUp();
+      else if (isRetryable(cause) && !isUnserved(error)) {
         noteSilence(store, error);
         postponed.push(...entries);
       }
       // What cannot even be asked for does not exist: its kind is gone, or a tenant made the entry up.
     }
   }
+  // A settled owner must cost no request, so this is asked only while a Namespace, a CRD or an upgrade depends on it.
+  const isAtStake = scope.restraint !== noRestraint || children.some(({ object }) => contentTestOf(object));
+  for (const site of isAtStake ? unserved : [])
+    for (const { metadata } of await hiddenIn(site.store, site.kind, site.namespace))
+      unlisted.push({ ...site, namespace: metadata.namespace });
   return { children, unreachable, postponed, unlisted, silent };
 }
 

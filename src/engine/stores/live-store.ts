@@ -53,6 +53,11 @@ export class LiveStore implements Store {
     return (await Promise.all(pages)).flatMap(({ items }) => items);
   }
 
+  async listAnyVersion(kind: KindRef, query: Query): Promise<StoredObject[]> {
+    const served = await this.client.resolveAnyVersion(kind, this.#read);
+    return served ? this.list(served, query) : [];
+  }
+
   async create(resource: Resource, object: KubeObject, options?: { dryRun: boolean }): Promise<StoredObject> {
     this.#admit(object.metadata.namespace);
     return sealed(await this.client.create(resource, object, { ...this.#write, ...options }));

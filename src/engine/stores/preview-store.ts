@@ -71,6 +71,10 @@ export class PreviewStore implements Store {
     return [...stored.filter(({ metadata }) => !this.#holds(identify(resource, metadata))), ...written];
   }
 
+  async listAnyVersion(kind: KindRef, query: Query): Promise<StoredObject[]> {
+    return (await this.dryRun?.listAnyVersion(kind, query)) ?? [];
+  }
+
   async create(resource: Resource, object: KubeObject, options?: { dryRun: boolean }): Promise<StoredObject> {
     const server = this.#serverFor(resource);
     if (options?.dryRun && server) return server.create(resource, object);

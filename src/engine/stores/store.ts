@@ -16,6 +16,8 @@ export interface Query {
   readonly selector?: Selector | undefined;
   /** In a search for children, the namespaces where the owner is known to have some. A denial there is not passed over. */
   readonly knownIn?: readonly (string | undefined)[] | undefined;
+  /** In a search for children, is told of each namespace whose denial is passed over. */
+  readonly onPassedOver?: (namespace: string | undefined) => void;
 }
 
 export interface DeleteOptions {
@@ -44,6 +46,8 @@ export interface Store {
   resolve(kind: KindRef): Promise<Resource & { readonly hasStatus: boolean }>;
   get(resource: Resource, key: ObjectKey, source: Source): Promise<StoredObject | undefined>;
   list(resource: Resource, query: Query, source: Source): Promise<StoredObject[]>;
+  /** Asks the server in whichever version it serves the kind. A kind that it does not have at all has no objects. */
+  listAnyVersion(kind: KindRef, query: Query): Promise<StoredObject[]>;
   create(resource: Resource, object: KubeObject, options?: { dryRun: boolean }): Promise<StoredObject>;
   /** Locked on the current object's `resourceVersion`. */
   patch(resource: Resource, patch: Patch): Promise<StoredObject>;

@@ -7,6 +7,8 @@ import { startFaultProxy } from '../../faults/harness/proxy.js';
 import { testEngine } from '../../helpers/operator.js';
 import { cacheWithEngine, mapCalled } from '../../helpers/passes.js';
 import { asServiceAccount } from '../../helpers/rbac.js';
+import { customKind } from '../../helpers/workbench.js';
+import { serveOnly } from './served-versions.js';
 
 const fanOut = (...names: string[]) =>
   Cache.owns(ConfigMap, { each: () => names, name: ({ item }) => item, mutate() {} });
@@ -209,6 +211,35 @@ describe('not pruned', () => {
     const later = defineController(ConfigMap, obstacle === 'forbidden' ? retiring : { syncers });
     await engine.sync(later, owner).catch((error) => expect(isDeleted && error.retryable).toBe(true));
     expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
+  });
+
+  test('a Namespace with a kept child whose version is no longer served', async () => {
+    const Gadget = await customKind({}).install();
+    const { engine, owner: cache, namespace } = await cacheWithEngine();
+    const map = await admin.create(ConfigMap, { metadata: { namespace, name: 'owner' } });
+    const otherCache = await admin.create(Cache, { metadata: { namespace, name: 'other' }, spec: cache.spec });
+    const cases: [string, Json, Json][] = [
+      ['declared', Cache, cache],
+      ['dropped', Cache, otherCache],
+      ['no-inventory', ConfigMap, map],
+    ];
+    const phasesAfterSync = (isWanted: boolean) =>
+      Promise.all(
+        cases.map(async ([label, Owner, owner]) => {
+          const name = `${namespace}-${label}`;
+          const common = { name: () => name, when: () => isWanted, mutate() {} };
+          const space = Owner.owns(Namespace, common);
+          const gadget = Owner.owns(Gadget, { ...common, needs: { space }, namespace: () => name, deletion: 'keep' });
+          const syncers = label === 'dropped' && !isWanted ? { space } : { space, gadget };
+          await engine.sync(defineController(Owner, { syncers }), owner);
+          await engine.sync(defineController(Owner, { syncers }), owner);
+          return (await admin.get(Namespace, { name }))?.status.phase;
+        }),
+      );
+    await phasesAfterSync(true);
+
+    await serveOnly(Gadget, 'v2');
+    expect(await phasesAfterSync(false)).toEqual(['Active', 'Active', 'Active']);
   });
 
   test('a claim, while any step that could want it has not run', async () => {
