@@ -20,7 +20,7 @@ import {
 import { provenAnnotation } from '../writes/ownership.js';
 import type { Unasked, Unseen } from './candidate.js';
 import { contentTestOf } from './consequences.js';
-import { declaredSites, type Site } from './sites.js';
+import { declaredSites, type DeclaredSite, type Site } from './sites.js';
 
 /** What a search for children found, and where it could not look. */
 export interface Search {
@@ -47,116 +47,160 @@ const askAgainAfterMs = 3_600_000;
  * Finds the owner's children by their labels, and leaves out those in `synced`. The declared kinds are searched even if
  * the inventory was lost. The inventory only points to kinds and places that are no longer declared.
  */
-export async function searchChildren(pass: Pass, synced: readonly Synced[], source: Source): Promise<Search> {
-  const { scope, owner } = pass;
-  const seen = new Set(synced.filter(({ owned }) => owned).map(({ object }) => object.metadata.uid));
-  const listed = groupBy(
-    pass.inventory.entries.filter(({ patched }) => !patched),
-    groupKind,
-  );
-  const children: Unasked[] = [];
-  const silent = new Map<Store, Failure>();
-  const list = async ({ store, kind, namespace }: Site, query: Query, from: Source): Promise<void> => {
-    const where = { syncer: 'prune', object: kind.plural };
-    const knownIn = listed[groupKind(kind)]?.map((entry) => entry.namespace);
-    for (const object of await during(where, 'read', () => store.list(kind, { ...query, namespace, knownIn }, from))) {
-      const child = seen.has(object.metadata.uid) ? undefined : asChild(pass, store, kind, object);
-      if (child) children.push(child);
-      seen.add(object.metadata.uid);
-    }
-  };
-  const noteSilence = (store: Store, error: unknown): void => {
-    if (store === scope.store() || isUnserved(error) || !isRetryable(causeOf(error))) throw error;
-    silent.set(store, asFailure(error, { syncer: 'prune', object: `cluster ${store.cluster}`, phase: 'read' }));
-  };
+export function searchChildren(pass: Pass, synced: readonly Synced[], source: Source): Promise<Search> {
+  return new ChildSearch(pass, synced).run(source);
+}
 
-  // By the bucket of the owner's name and not by its uid, which also finds what an earlier owner of that name has left.
-  const selector = { [operatorLabel]: scope.operator, [bucketLabel]: String(bucketOf(formatKey(owner.metadata))) };
-  // A 404 for one version does not mean that the kind is gone. What another version shows is spared, and never pruned.
-  const hiddenIn = async (store: Store, kind: KindRef, namespace: string | undefined): Promise<StoredObject[]> => {
-    const where = { syncer: 'prune', object: kind.kind };
-    const objects = await during(where, 'read', () => store.listAnyVersion(kind, { namespace, selector }));
-    return objects.filter(
-      (object) => !seen.has(object.metadata.uid) && annotationOf(object)?.owner === identify(owner, owner.metadata),
+class ChildSearch {
+  readonly #children: Unasked[] = [];
+  readonly #unreachable: InventoryEntry[] = [];
+  readonly #postponed: InventoryEntry[] = [];
+  readonly #unlisted: Site[] = [];
+  readonly #silent = new Map<Store, Failure>();
+  /** The declared sites that were neither denied nor unserved, so that the inventory adds nothing to them. */
+  readonly #covered: Site[] = [];
+  readonly #unserved: Site[] = [];
+  readonly #seen: Set<string>;
+  readonly #entriesByKind: Partial<Record<string, InventoryEntry[]>>;
+  readonly #selector: Record<string, string>;
+  #lookUps = 0;
+
+  constructor(
+    private readonly pass: Pass,
+    private readonly synced: readonly Synced[],
+  ) {
+    const { scope, owner, inventory } = pass;
+    this.#seen = new Set(synced.filter(({ owned }) => owned).map(({ object }) => object.metadata.uid));
+    this.#entriesByKind = groupBy(
+      inventory.entries.filter(({ patched }) => !patched),
+      groupKind,
     );
-  };
-  const declared = declaredSites(pass);
-  const [unserved, denied] = [new Set<Site>(), new Set<Site>()];
-  const unlisted: Site[] = [];
-  const noteDenial = (site: Site): void => {
-    // A denial can last, so there the inventory is believed, if the owner has one.
-    if (pass.inventory.entries.length === 0) unlisted.push(site);
-  };
-  for (const site of declared) {
-    const onPassedOver = (namespace: string | undefined): void => noteDenial({ ...site, namespace });
-    if (!silent.has(site.store))
-      await list(site, { selector, onPassedOver }, source).catch((error: unknown) => {
-        const isExcused = (site.excuses.unserved && isUnserved(error)) || (site.excuses.denied && isDenied(error));
-        if (!isExcused) noteSilence(site.store, error);
-        else (isUnserved(error) ? unserved : denied).add(site);
-      });
-    if (silent.has(site.store)) unlisted.push(site);
-    else if (denied.has(site)) noteDenial(site);
+    // By the bucket of the owner's name and not by its uid, which also finds what an earlier owner of that name has left.
+    this.#selector = { [operatorLabel]: scope.operator, [bucketLabel]: String(bucketOf(formatKey(owner.metadata))) };
   }
 
-  /** Gives false if there are children that the entry's version no longer shows. */
-  const lookUp = async (store: Store, entry: KindRef, namespaces: (string | undefined)[]): Promise<boolean> => {
+  async run(source: Source): Promise<Search> {
+    for (const site of declaredSites(this.pass)) await this.#searchDeclared(site, source);
+
+    const wanted = new Inventory(this.synced.map(entryOf));
+    const unasked = this.pass.inventory.entries.filter((entry) => !entry.patched && !wanted.has(entry));
+    const byKind = groupBy(unasked, ({ cluster, apiVersion, kind }) => `in ${cluster} ${apiVersion} ${kind}`);
+    for (const entries of Object.values(byKind)) await this.#followInventory(entries);
+
+    await this.#searchOtherVersions();
+    return {
+      children: this.#children,
+      unreachable: this.#unreachable,
+      postponed: this.#postponed,
+      unlisted: this.#unlisted,
+      silent: this.#silent,
+    };
+  }
+
+  async #searchDeclared(site: DeclaredSite, source: Source): Promise<void> {
+    const onPassedOver = (namespace: string | undefined): void => this.#noteDenial({ ...site, namespace });
     try {
-      const kind = await store.resolve(entry);
-      for (const namespace of namespaces)
-        await list({ store, kind, namespace }, { selector: { [ownerLabel]: owner.metadata.uid } }, 'server');
+      if (!this.#silent.has(site.store)) await this.#list(site, { selector: this.#selector, onPassedOver }, source);
     } catch (error) {
-      if (!isUnserved(error)) throw error;
-      for (const namespace of namespaces) if ((await hiddenIn(store, entry, namespace)).length > 0) return false;
+      if (site.excuses.unserved && isUnserved(error)) return void this.#unserved.push(site);
+      if (site.excuses.denied && isDenied(error)) return this.#noteDenial(site);
+      this.#noteSilence(site.store, error);
     }
-    return true;
-  };
-  const [unreachable, postponed]: [InventoryEntry[], InventoryEntry[]] = [[], []];
-  const wanted = new Inventory(synced.map(entryOf));
-  const unasked = pass.inventory.entries.filter((entry) => !entry.patched && !wanted.has(entry));
-  let lookUps = 0;
-  for (const entries of Object.values(
-    groupBy(unasked, ({ cluster, apiVersion, kind }) => `in ${cluster} ${apiVersion} ${kind}`),
-  )) {
+    this.#covered.push(site);
+    if (this.#silent.has(site.store)) this.#unlisted.push(site);
+  }
+
+  /** Looks for the entries of one kind, version and cluster, in the namespaces that no declared site has covered. */
+  async #followInventory(entries: readonly InventoryEntry[]): Promise<void> {
+    const { scope, owner, handle } = this.pass;
     const [first] = entries as [InventoryEntry];
     const unreachableKey = `unreachable ${owner.metadata.uid} ${first.cluster} ${groupKind(first)}`;
     const giveUp = (): void => {
       scope.memory.set(unreachableKey, 'yes', { ttl: askAgainAfterMs });
-      unreachable.push(...entries);
+      this.#unreachable.push(...entries);
     };
     let store: Store | undefined;
     try {
       store = scope.store(first.cluster);
-      const covered = declared
-        .filter((site) => site.store === store && groupKind(site.kind) === groupKind(first))
-        .filter((site) => !denied.has(site) && !unserved.has(site));
+      const covered = this.#covered.filter((site) => site.store === store && groupKind(site.kind) === groupKind(first));
       const elsewhere = entries.filter(
         ({ namespace }) => !covered.some((site) => (site.namespace ?? namespace) === namespace),
       );
       const namespaces = [...new Set(elsewhere.map(({ namespace }) => namespace))];
       const lists = namespaces.length > mostNamespacesApart ? [undefined] : namespaces;
-      if (scope.memory.has(unreachableKey) && !pass.handle.isLeaving) unreachable.push(...elsewhere);
-      else if (silent.has(store) || (lists.length > 0 && lookUps >= mostLookUps)) postponed.push(...entries);
-      else if (lists.length > 0) {
-        lookUps += lists.length;
-        if (!(await lookUp(store, first, lists))) giveUp();
-      }
+      if (scope.memory.has(unreachableKey) && !handle.isLeaving) this.#unreachable.push(...elsewhere);
+      else if (this.#silent.has(store) || (lists.length > 0 && this.#lookUps >= mostLookUps))
+        this.#postponed.push(...entries);
+      else if (lists.length > 0 && !(await this.#lookUp(store, first, lists))) giveUp();
     } catch (error) {
       const cause = causeOf(error);
       if (!store || isDenied(error) || cause instanceof ConfigError) giveUp();
       else if (isRetryable(cause) && !isUnserved(error)) {
-        noteSilence(store, error);
-        postponed.push(...entries);
+        this.#noteSilence(store, error);
+        this.#postponed.push(...entries);
       }
       // What cannot even be asked for does not exist: its kind is gone, or a tenant made the entry up.
     }
   }
-  // A settled owner must cost no request, so this is asked only while a Namespace, a CRD or an upgrade depends on it.
-  const isAtStake = scope.restraint !== noRestraint || children.some(({ object }) => contentTestOf(object));
-  for (const site of isAtStake ? unserved : [])
-    for (const { metadata } of await hiddenIn(site.store, site.kind, site.namespace))
-      unlisted.push({ ...site, namespace: metadata.namespace });
-  return { children, unreachable, postponed, unlisted, silent };
+
+  /** Gives false if there are children that the entry's version no longer shows. */
+  async #lookUp(store: Store, entry: KindRef, namespaces: readonly (string | undefined)[]): Promise<boolean> {
+    this.#lookUps += namespaces.length;
+    const selector = { [ownerLabel]: this.pass.owner.metadata.uid };
+    try {
+      const kind = await store.resolve(entry);
+      for (const namespace of namespaces) await this.#list({ store, kind, namespace }, { selector }, 'server');
+    } catch (error) {
+      if (!isUnserved(error)) throw error;
+      for (const namespace of namespaces) if ((await this.#hiddenIn(store, entry, namespace)).length > 0) return false;
+    }
+    return true;
+  }
+
+  /** A settled owner must cost no request, so this is asked only while a Namespace, a CRD or an upgrade depends on it. */
+  async #searchOtherVersions(): Promise<void> {
+    const isUpgrading = this.pass.scope.restraint !== noRestraint;
+    if (!isUpgrading && !this.#children.some(({ object }) => contentTestOf(object))) return;
+    for (const site of this.#unserved) {
+      for (const { metadata } of await this.#hiddenIn(site.store, site.kind, site.namespace))
+        this.#unlisted.push({ ...site, namespace: metadata.namespace });
+    }
+  }
+
+  /** A 404 for one version does not mean that the kind is gone. What another version shows is spared, and never pruned. */
+  async #hiddenIn(store: Store, kind: KindRef, namespace: string | undefined): Promise<StoredObject[]> {
+    const { owner } = this.pass;
+    const objects = await during({ syncer: 'prune', object: kind.kind }, 'read', () =>
+      store.listAnyVersion(kind, { namespace, selector: this.#selector }),
+    );
+    return objects.filter(
+      (object) =>
+        !this.#seen.has(object.metadata.uid) && annotationOf(object)?.owner === identify(owner, owner.metadata),
+    );
+  }
+
+  async #list({ store, kind, namespace }: Site, query: Query, source: Source): Promise<void> {
+    const knownIn = this.#entriesByKind[groupKind(kind)]?.map((entry) => entry.namespace);
+    const objects = await during({ syncer: 'prune', object: kind.plural }, 'read', () =>
+      store.list(kind, { ...query, namespace, knownIn }, source),
+    );
+    for (const object of objects) {
+      const child = this.#seen.has(object.metadata.uid) ? undefined : asChild(this.pass, store, kind, object);
+      if (child) this.#children.push(child);
+      this.#seen.add(object.metadata.uid);
+    }
+  }
+
+  /** A denial can last, so there the inventory is believed, if the owner has one. */
+  #noteDenial(site: Site): void {
+    if (this.pass.inventory.entries.length === 0) this.#unlisted.push(site);
+  }
+
+  /** Only another cluster may be down. Any other error fails the pass. */
+  #noteSilence(store: Store, error: unknown): void {
+    if (store === this.pass.scope.store() || isUnserved(error) || !isRetryable(causeOf(error))) throw error;
+    this.#silent.set(store, asFailure(error, { syncer: 'prune', object: `cluster ${store.cluster}`, phase: 'read' }));
+  }
 }
 
 /** The children that a search could not check, in the clusters that the operator still has. */

@@ -13,7 +13,7 @@ export interface Site {
   readonly namespace: string | undefined;
 }
 
-interface DeclaredSite extends Site {
+export interface DeclaredSite extends Site {
   /** Whether it is fine for the kind to be denied, or not served. */
   readonly excuses: { readonly denied: boolean; readonly unserved: boolean };
 }
