@@ -131,7 +131,7 @@ class ChildSearch {
       if (scope.memory.has(unreachableKey) && !handle.isLeaving) this.#unreachable.push(...elsewhere);
       else if (this.#silent.has(store) || (lists.length > 0 && this.#lookUps >= mostLookUps))
         this.#postponed.push(...entries);
-      else if (lists.length > 0 && !(await this.#lookUp(store, first, lists))) giveUp();
+      else if (lists.length > 0 && !(await this.#lookUp(store, entries, lists))) giveUp();
     } catch (error) {
       const cause = causeOf(error);
       if (!store || isDenied(error) || cause instanceof ConfigError) giveUp();
@@ -144,17 +144,35 @@ class ChildSearch {
   }
 
   /** Gives false if there are children that the entry's version no longer shows. */
-  async #lookUp(store: Store, entry: KindRef, namespaces: readonly (string | undefined)[]): Promise<boolean> {
+  async #lookUp(
+    store: Store,
+    entries: readonly InventoryEntry[],
+    namespaces: readonly (string | undefined)[],
+  ): Promise<boolean> {
     this.#lookUps += namespaces.length;
-    const selector = { [ownerLabel]: this.pass.owner.metadata.uid };
+    const [entry] = entries as [InventoryEntry];
     try {
       const kind = await store.resolve(entry);
-      for (const namespace of namespaces) await this.#list({ store, kind, namespace }, { selector }, 'server');
+      for (const namespace of namespaces) {
+        const there = entries.filter((one) => (namespace ?? one.namespace) === one.namespace);
+        await this.#list({ store, kind, namespace }, { selector: this.#selectorFor(there) }, 'server');
+      }
     } catch (error) {
       if (!isUnserved(error)) throw error;
       for (const namespace of namespaces) if ((await this.#hiddenIn(store, entry, namespace)).length > 0) return false;
     }
     return true;
+  }
+
+  /**
+   * A tenant can make entries up, so they are looked up by the owner's uid. A restored child still has the old uid, and
+   * would go with a Namespace or CRD of the owner's, so in there the owner's name counts.
+   */
+  #selectorFor(entries: readonly InventoryEntry[]): Record<string, string> {
+    const owned = [...this.synced.filter(({ owned }) => owned), ...this.#children];
+    const tests = owned.flatMap(({ object }) => contentTestOf(object) ?? []);
+    const isAtStake = entries.some((entry) => tests.some((isInside) => isInside(identify(entry, entry))));
+    return isAtStake ? this.#selector : { [ownerLabel]: this.pass.owner.metadata.uid };
   }
 
   /** A settled owner must cost no request, so this is asked only while a Namespace, a CRD or an upgrade depends on it. */
@@ -233,7 +251,8 @@ function asChild(
     provenAnnotation(current, scope.operator, ownerUid)?.controller === controller.name;
   if (!isOurs(object, annotation.ownerUid)) return undefined;
   // In another cluster, a child with another uid may belong to a third cluster's owner of this name.
-  if (annotation.ownerUid !== owner.metadata.uid && !isLocal) return undefined;
+  // A kept one counts all the same: it is never deleted, and its Namespace or CRD has to stay after a restore too.
+  if (annotation.ownerUid !== owner.metadata.uid && !isLocal && !annotation.keep) return undefined;
 
   // A child that another syncer has taken over meanwhile is wanted.
   const proof = (current: StoredObject): boolean =>

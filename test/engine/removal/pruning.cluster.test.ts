@@ -213,6 +213,29 @@ describe('not pruned', () => {
     expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
   });
 
+  test.each([
+    ['of a dropped kind', {}, []],
+    ['in another cluster', { cluster: 'far', adopt: true }, [{ kind: ConfigMap, cluster: 'far' }]],
+  ])('a Namespace with a kept child %s, after a restore gave the owner a new uid', async (_, place, retired) => {
+    const clusters = { far: cluster.kubeConfig };
+    const { engine, sync, owner, stored, namespace, controllerOf } = await cacheWithEngine({}, { clusters });
+    const name = `${namespace}-data`;
+    const space = (isWanted: boolean) =>
+      Cache.owns(Namespace, { ...place, name: () => name, when: () => isWanted, mutate() {} });
+    const records = mapCalled('records', { ...place, namespace: () => name, deletion: 'keep' });
+    await sync({ space: space(true), records });
+    await sync({ space: space(true) }, { retired });
+
+    const { spec, status } = await stored();
+    await admin.mergePatch(Cache, owner.metadata, { metadata: { finalizers: null } });
+    await admin.delete(Cache, owner.metadata);
+    const restored = await admin.create(Cache, { metadata: { namespace, name: owner.metadata.name }, spec });
+    await admin.patchStatus(Cache, restored.metadata, { status });
+    await engine.sync(controllerOf({ space: space(true) }, { retired }), restored);
+    await engine.sync(controllerOf({ space: space(false) }, { retired }), restored);
+    expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
+  });
+
   test('a Namespace with a kept child whose version is no longer served', async () => {
     const Gadget = await customKind({}).install();
     const { engine, owner: cache, namespace } = await cacheWithEngine();
