@@ -56,7 +56,7 @@ export default defineConfig({
   },
   test: {
     // More than the cores of a small machine, since many tests mostly wait for the control plane.
-    maxWorkers: 6,
+    maxWorkers: 5,
     isolate: false,
     // Otherwise each project, in each run, compiles the whole library again.
     experimental: { fsModuleCache: true },
