@@ -1,5 +1,5 @@
 import type { CustomResourceDefinition } from '../../kinds/builtin.js';
-import { groupKind, isSecret } from '../../kinds/kind.js';
+import { groupKind, isSecret, type KindRef } from '../../kinds/kind.js';
 import type { KubeObject } from '../../kinds/wire.js';
 import { schemaChanges } from '../../schema/schema-changes.js';
 import { equal, valueAt } from '../../support/json.js';
@@ -75,6 +75,11 @@ function holdsPods(workload: KubeObject): boolean {
     valueAt(workload, ['spec', 'updateStrategy', 'type']) === 'OnDelete' ||
     valueAt(workload, ['spec', 'paused']) === true
   );
+}
+
+/** Whether deleting an object of this kind deletes the objects in it. */
+export function isContainer(kind: KindRef): boolean {
+  return ['Namespace', crdKind].includes(groupKind(kind));
 }
 
 /** For a Namespace or a CRD: tells whether an object, named as `identify` does, is deleted along with it. */

@@ -152,7 +152,7 @@ export class Remover {
     const { scope, owner } = this.pass;
     const { unreachable, postponed, unlisted, silent } = search;
     for (const entry of unreachable) this.#warnUnreachable(entry);
-    const ids = new Set([...left.map(idOf), ...this.#keptInside([...synced, ...search.children])]);
+    const ids = new Set([...left.map(idOf), ...this.#keptInside([...synced, ...search.containers])]);
     const unseen = new Set([...unreachable, ...postponed]);
     const failure = postponed.map(({ cluster }) => silent.get(scope.store(cluster))).find(Boolean);
     const isCutShort = postponed.length > 0 && !failure;

@@ -19,13 +19,15 @@ import {
 } from '../writes/ownership-annotation.js';
 import { provenAnnotation } from '../writes/ownership.js';
 import type { Unasked, Unseen } from './candidate.js';
-import { contentTestOf } from './consequences.js';
+import { contentTestOf, isContainer } from './consequences.js';
 import { declaredSites, type DeclaredSite, type Site } from './sites.js';
 
 /** What a search for children found, and where it could not look. */
 export interface Search {
   /** The children that no step has asked for. */
   readonly children: readonly Unasked[];
+  /** The Namespaces and CRDs that no step has asked for, and that were made for an owner of this name, with any uid. */
+  readonly containers: readonly Pick<Unasked, 'object'>[];
   /** The inventory's entries in places that the operator may not, or cannot, list any more. */
   readonly unreachable: readonly InventoryEntry[];
   /** The entries that are left to a later pass: beyond the bound on look-ups, or in a cluster that is down. */
@@ -53,6 +55,7 @@ export function searchChildren(pass: Pass, synced: readonly Synced[], source: So
 
 class ChildSearch {
   readonly #children: Unasked[] = [];
+  readonly #containers: Pick<Unasked, 'object'>[] = [];
   readonly #unreachable: InventoryEntry[] = [];
   readonly #postponed: InventoryEntry[] = [];
   readonly #unlisted: Site[] = [];
@@ -84,12 +87,15 @@ class ChildSearch {
 
     const wanted = new Inventory(this.synced.map(entryOf));
     const unasked = this.pass.inventory.entries.filter((entry) => !entry.patched && !wanted.has(entry));
+    // Namespaces and CRDs come first, since they decide how their contents are looked up.
+    unasked.sort((a, b) => Number(isContainer(b)) - Number(isContainer(a)));
     const byKind = groupBy(unasked, ({ cluster, apiVersion, kind }) => `in ${cluster} ${apiVersion} ${kind}`);
     for (const entries of Object.values(byKind)) await this.#followInventory(entries);
 
     await this.#searchOtherVersions();
     return {
       children: this.#children,
+      containers: this.#containers,
       unreachable: this.#unreachable,
       postponed: this.#postponed,
       unlisted: this.#unlisted,
@@ -169,7 +175,7 @@ class ChildSearch {
    * would go with a Namespace or CRD of the owner's, so in there the owner's name counts.
    */
   #selectorFor(entries: readonly InventoryEntry[]): Record<string, string> {
-    const owned = [...this.synced.filter(({ owned }) => owned), ...this.#children];
+    const owned = [...this.synced.filter(({ owned }) => owned), ...this.#containers];
     const tests = owned.flatMap(({ object }) => contentTestOf(object) ?? []);
     const isAtStake = entries.some((entry) => tests.some((isInside) => isInside(identify(entry, entry))));
     return isAtStake ? this.#selector : { [ownerLabel]: this.pass.owner.metadata.uid };
@@ -187,14 +193,15 @@ class ChildSearch {
 
   /** A 404 for one version does not mean that the kind is gone. What another version shows is spared, and never pruned. */
   async #hiddenIn(store: Store, kind: KindRef, namespace: string | undefined): Promise<StoredObject[]> {
-    const { owner } = this.pass;
     const objects = await during({ syncer: 'prune', object: kind.kind }, 'read', () =>
       store.listAnyVersion(kind, { namespace, selector: this.#selector }),
     );
-    return objects.filter(
-      (object) =>
-        !this.#seen.has(object.metadata.uid) && annotationOf(object)?.owner === identify(owner, owner.metadata),
-    );
+    return objects.filter((object) => this.#isNewAndNamesOwner(object));
+  }
+
+  #isNewAndNamesOwner(object: StoredObject): boolean {
+    const { owner } = this.pass;
+    return !this.#seen.has(object.metadata.uid) && annotationOf(object)?.owner === identify(owner, owner.metadata);
   }
 
   async #list({ store, kind, namespace }: Site, query: Query, source: Source): Promise<void> {
@@ -205,6 +212,7 @@ class ChildSearch {
     for (const object of objects) {
       const child = this.#seen.has(object.metadata.uid) ? undefined : asChild(this.pass, store, kind, object);
       if (child) this.#children.push(child);
+      if (isContainer(kind) && this.#isNewAndNamesOwner(object)) this.#containers.push({ object });
       this.#seen.add(object.metadata.uid);
     }
   }
@@ -240,10 +248,10 @@ function asChild(
   kind: Resource,
   object: StoredObject,
 ): Unasked | undefined {
-  // Most objects in the bucket are other owners', which their references show without any parsing.
+  // Most objects in the bucket are other owners', which their controller reference shows without any parsing.
   const { labels, ownerReferences = [], deletionTimestamp } = object.metadata;
-  if (labels?.[ownerLabel] !== owner.metadata.uid && (ownerReferences.length > 0 || deletionTimestamp))
-    return undefined;
+  const isControlled = ownerReferences.some((reference) => reference.controller);
+  if (labels?.[ownerLabel] !== owner.metadata.uid && (isControlled || deletionTimestamp)) return undefined;
   const annotation = annotationOf(object);
   const isLocal = store === scope.store();
   if (annotation?.syncer === undefined || annotation.owner !== identify(owner, owner.metadata)) return undefined;

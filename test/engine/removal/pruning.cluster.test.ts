@@ -213,26 +213,37 @@ describe('not pruned', () => {
     expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
   });
 
-  test.each([
-    ['of a dropped kind', {}, []],
-    ['in another cluster', { cluster: 'far', adopt: true }, [{ kind: ConfigMap, cluster: 'far' }]],
-  ])('a Namespace with a kept child %s, after a restore gave the owner a new uid', async (_, place, retired) => {
+  const far = { cluster: 'far', adopt: true };
+  test.each<[string, Json]>([
+    ['of a dropped kind', {}],
+    ['in another cluster', { place: far, retired: [{ kind: ConfigMap, cluster: 'far' }] }],
+    ['when both kinds are dropped', { isDropped: true }],
+    ['when its syncer in another cluster has to wait at first', { place: far, waits: true }],
+    ['to which someone has added an owner reference', { isShared: true }],
+  ])('a Namespace with a kept child %s, after a restore gave the owner a new uid', async (_, options) => {
+    const { place = {}, retired = [], isDropped, waits, isShared } = options;
     const clusters = { far: cluster.kubeConfig };
     const { engine, sync, owner, stored, namespace, controllerOf } = await cacheWithEngine({}, { clusters });
     const name = `${namespace}-data`;
-    const space = (isWanted: boolean) =>
-      Cache.owns(Namespace, { ...place, name: () => name, when: () => isWanted, mutate() {} });
+    const space = (isWanted: boolean, needs = {}) =>
+      Cache.owns(Namespace, { ...place, needs, name: () => name, when: () => isWanted, mutate() {} });
     const records = mapCalled('records', { ...place, namespace: () => name, deletion: 'keep' });
     await sync({ space: space(true), records });
     await sync({ space: space(true) }, { retired });
+    if (isShared) {
+      const { metadata } = await admin.create(Secret, { metadata: { namespace: name, name: 'user' } });
+      const ownerReferences = [{ apiVersion: 'v1', kind: 'Secret', name: 'user', uid: metadata.uid }];
+      await admin.mergePatch(ConfigMap, { namespace: name, name: 'records' }, { metadata: { ownerReferences } });
+    }
 
     const { spec, status } = await stored();
     await admin.mergePatch(Cache, owner.metadata, { metadata: { finalizers: null } });
     await admin.delete(Cache, owner.metadata);
     const restored = await admin.create(Cache, { metadata: { namespace, name: owner.metadata.name }, spec });
     await admin.patchStatus(Cache, restored.metadata, { status });
+    if (waits) await engine.sync(controllerOf({ absent, space: space(true, { absent }) }), restored);
     await engine.sync(controllerOf({ space: space(true) }, { retired }), restored);
-    await engine.sync(controllerOf({ space: space(false) }, { retired }), restored);
+    await engine.sync(controllerOf(isDropped ? {} : { space: space(false) }, { retired }), restored);
     expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
   });
 
