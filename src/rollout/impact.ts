@@ -6,6 +6,7 @@ import type { Decision } from '../engine/removal/candidate.js';
 import { dataLost, needsRestart, restarts } from '../engine/removal/consequences.js';
 import { isWorkload } from '../engine/removal/workloads.js';
 import type { ProposedWrite } from '../engine/restraint.js';
+import { changedValues } from '../engine/writes/data-loss.js';
 import { groupKind, isSecret, type KindRef } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { equal, valueAt } from '../support/json.js';
@@ -92,15 +93,6 @@ function ownsData({ declaration: { kind, kinds = kind ? [kind] : [] } }: Step): 
 function mayDeleteDataOfOthers({ declaration: { verb, kind, cleanup, each } }: Step): boolean {
   if (!kind) return cleanup !== undefined && each !== undefined;
   return (verb === 'deletes' && mayHoldData(kind)) || (verb === 'patches' && mayLoseDataByPatch(kind));
-}
-
-/** What becomes of each value of a Secret that does not stay as it is. An empty text stands for one that is removed. */
-function changedValues(before: KubeObject, after: KubeObject): unknown[] {
-  const stored = Object.entries(isSecret(before) ? (before['data'] ?? {}) : {}).filter(([, value]) => value);
-  return stored.flatMap(([key, value]) => {
-    const next = valueAt(after, ['data', key]) ?? '';
-    return next === value ? [] : [next];
-  });
 }
 
 /** An object whose proof throws is not deleted either, and the pass reports that error itself. */

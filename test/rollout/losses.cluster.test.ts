@@ -227,7 +227,10 @@ it.each([
   expect(await keys()).toEqual(['new']);
 });
 
-it('deletes nothing for an out-of-date copy of a built-in owner that another version has synced since', async () => {
+it.each([
+  ['deletes nothing', true],
+  ['erases no value', false],
+])('%s for an out-of-date copy of a built-in owner that another version has synced since', async (_, isOptional) => {
   const namespace = await newNamespace();
   const key = { namespace, name: 'login' };
   const run = (version: string, syncers: Json) => {
@@ -242,7 +245,12 @@ it('deletes nothing for an out-of-date copy of a built-in owner that another ver
     when: ({ owner }) => owner.data?.slow === 'yes',
     sync: () => (entered.open(), released.opened),
   });
-  const passwordIf = (isWanted: boolean) => ConfigMap.owns(Secret, { name, when: () => isWanted, mutate() {} });
+  const passwordIf = (isWanted: boolean) =>
+    ConfigMap.owns(Secret, {
+      name,
+      when: () => isWanted || !isOptional,
+      mutate: (secret) => void (secret.data = isWanted ? { password: btoa('generated') } : {}),
+    });
   await admin.create(ConfigMap, { metadata: { ...key, labels: { login: 'yes' } } });
   const { manager } = await run('1', { slow, password: passwordIf(false) });
   await reaches({ state: 'done', version: '1' });
@@ -255,7 +263,7 @@ it('deletes nothing for an out-of-date copy of a built-in owner that another ver
   await second.stop();
   released.open();
   await manager.idle();
-  expect(await admin.list(Secret, namespace)).toHaveLength(1);
+  expect(await admin.list(Secret, namespace)).toMatchObject([{ data: { password: btoa('generated') } }]);
   await reaches({ state: 'awaiting approval' });
 });
 

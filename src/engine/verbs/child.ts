@@ -86,6 +86,7 @@ async function write(
     ignoreChanges,
     mutate,
     confirmOwner: () => handle.confirm(step.key, { anew: true }),
+    beforeLoss: () => handle.confirm(step.key),
     remove: (candidate) => remove(scope, { ...candidate, step }),
     async beforeWrite(current) {
       // A missing child may have been garbage-collected after a deletion of its owner that we have not seen yet.

@@ -17,7 +17,8 @@ import { recreate, tryCreating, type Recreation, type Trial } from './recreate.j
 import { SettledDiff } from './settled.js';
 import { heldIfCreated, ignoredChange, unmetBy, warnOfUnmet } from './unmet.js';
 
-export interface ChildIntent extends Pick<Intent, 'from' | 'beforeWrite' | 'settled'>, Pick<Recreation, 'remove'> {
+export interface ChildIntent
+  extends Pick<Intent, 'from' | 'beforeWrite' | 'beforeLoss' | 'settled'>, Pick<Recreation, 'remove'> {
   /** Absent for an object that has no owner. */
   readonly ownership: Ownership | undefined;
   readonly writer?: string | undefined;
@@ -86,7 +87,8 @@ class ChildSync {
 
   readonly #write: Recreation['write'] = async (intent) => {
     const { scope, target, child } = this;
-    const written = await converge(scope, target, { spare: this.#spare, beforeWrite: this.#beforeWrite, ...intent });
+    const hooks = { spare: this.#spare, beforeWrite: this.#beforeWrite, beforeLoss: child.beforeLoss };
+    const written = await converge(scope, target, { ...hooks, ...intent });
     if (written.change) scope.changed(written.change, child.ownership?.owner);
     await this.#checkEffect(written);
     rememberRewrites(scope, target, written);

@@ -11,6 +11,7 @@ import { asFailure, causeOf, during, refusedWrite } from '../failure.js';
 import type { Scope } from '../scope.js';
 import type { Source } from '../stores/store.js';
 import type { Change, Target } from '../target.js';
+import { erasesData } from './data-loss.js';
 import { SettledDiff } from './settled.js';
 
 export interface Intent {
@@ -21,6 +22,8 @@ export interface Intent {
   /** Puts what a patch must not undo into the desired object. Gives that very object if there is nothing. */
   readonly spare?: (current: StoredObject, desired: KubeObject) => Promise<KubeObject>;
   readonly beforeWrite?: (current: StoredObject | undefined) => Promise<void>;
+  /** Runs before a patch that loses data, which can no more be undone than a delete. */
+  readonly beforeLoss?: (() => Promise<void>) | undefined;
   /** The fingerprint that an earlier process found settled. */
   readonly settled?: string | undefined;
   readonly subresource?: 'status' | undefined;
@@ -150,6 +153,7 @@ async function send(job: Write, sent: KubeObject, operations: PatchOperation[]):
   }
   if (!before) during(target, 'mutate', () => rejectRoundedIntegers(sent, []));
   const patch = during(target, 'mutate', () => sendable(operations, sent));
+  if (before && (regenerates || erasesData(before, sent))) await intent.beforeLoss?.();
   await intent.beforeWrite?.(before);
   const { subresource, strict = true } = intent;
   let after: StoredObject;
