@@ -1,5 +1,5 @@
 import type { Step } from '../../dsl/syncer.js';
-import { describeObject, groupKind, type KindRef } from '../../kinds/kind.js';
+import { describeObject, groupKind, groupOf, type KindRef } from '../../kinds/kind.js';
 import { isRetryable } from '../../support/errors.js';
 import { digest } from '../../support/json.js';
 import { isDenied, refusedWrite, type Failure } from '../failure.js';
@@ -11,7 +11,7 @@ import type { Target } from '../target.js';
 import { verbOf } from '../verbs/index.js';
 import { identify } from '../writes/ownership-annotation.js';
 import type { Candidate, Decision, Situation, Unasked } from './candidate.js';
-import { contentTestOf } from './consequences.js';
+import { contentTestOf, isContainer } from './consequences.js';
 import { decide, needsFinalizer } from './decide.js';
 import { markIfKept } from './keeping.js';
 import { withOwnedClaims } from './owned-claims.js';
@@ -38,6 +38,12 @@ export interface Remainder {
 const nextLookUpsAfterMs = 1000;
 
 const idOf = ({ object }: Unasked): string => identify(object, object.metadata);
+
+/** Judges by the name of a Namespace or CRD, which is all that the inventory has of it. */
+function mayHold({ kind, name, cluster }: InventoryEntry, entry: InventoryEntry): boolean {
+  const isInside = kind === 'Namespace' ? entry.namespace === name : name.endsWith(`.${groupOf(entry)}`);
+  return isInside && entry.cluster === cluster;
+}
 
 /** Gathers one pass's candidates for removal, has `decide` judge each, and acts on the verdicts. */
 export class Remover {
@@ -154,10 +160,13 @@ export class Remover {
     for (const entry of unreachable) this.#warnUnreachable(entry);
     const ids = new Set([...left.map(idOf), ...this.#keptInside([...synced, ...search.containers])]);
     const unseen = new Set([...unreachable, ...postponed]);
+    // A Namespace or CRD that is out of reach may be pruned later, and the inventory then has to lead to what is in it.
+    const containers = [...unseen].filter(isContainer);
     const failure = postponed.map(({ cluster }) => silent.get(scope.store(cluster))).find(Boolean);
     const isCutShort = postponed.length > 0 && !failure;
     return {
-      lists: (entry) => unseen.has(entry) || ids.has(identify(entry, entry)),
+      lists: (entry) =>
+        unseen.has(entry) || ids.has(identify(entry, entry)) || containers.some((one) => mayHold(one, entry)),
       needsFinalizer: postponed.length > 0 || this.decisions.some((decision) => needsFinalizer(decision, owner)),
       waiting: isCutShort
         ? `${postponed.length} children of kinds that are no longer declared are still to be looked up`

@@ -182,6 +182,20 @@ describe('not pruned', () => {
     expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
   });
 
+  test('a Namespace with a kept child, when it is retired only after a version that could not reach it', async () => {
+    const { sync, owner, namespace, controllerOf } = await cacheWithEngine();
+    const name = `${namespace}-data`;
+    const space = Cache.owns(Namespace, { name: () => name, mutate() {} });
+    const settings = mapCalled('settings');
+    await sync({ settings, space, records: mapCalled('records', { namespace: () => name, deletion: 'keep' }) });
+
+    const operator = defineOperator({ name: 'test-operator', controllers: [controllerOf({ settings })] });
+    const { engine } = await testEngine({ kubeConfig: await asServiceAccount(operator) });
+    await engine.sync(controllerOf({ settings }), owner);
+    await sync({ settings }, { retired: [Namespace] });
+    expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
+  });
+
   test.each([
     ['is retired and denied', 'forbidden', false],
     ['gets no answer', 'unreachable', false],
