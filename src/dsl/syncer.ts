@@ -126,7 +126,7 @@ export type ImmutablePolicy = 'fail' | 'recreate' | 'create-only';
 interface Owning<O, N> {
   /** `fail` by default. Claims, volumes, namespaces and CRDs are never recreated. */
   immutable?: ImmutablePolicy;
-  /** With `keep`, the object is never pruned and outlives its owner. */
+  /** With `keep`, the object is never pruned and outlives its owner, as does the owner's Namespace or CRD that holds it. */
   deletion?: 'delete' | 'keep';
   /** Takes over an existing object that has no owner. Leave it off where a tenant chooses the name. */
   adopt?: boolean;

@@ -13,6 +13,8 @@ export interface ProposedWrite extends Pick<Change, 'target' | 'regenerates'> {
 
 /** What a pass has to leave for later. Each `against` function gives the reason, or nothing if the pass may go on. */
 export interface Restraint {
+  /** Whether it has to hear of every child that a later pass could remove, even if finding them costs requests. */
+  readonly needsEveryChild: boolean;
   /** An input to `decide`, which asks about each removal that it would otherwise allow. */
   againstRemoval(decision: Decision): string | undefined;
   /** Asked before a patch is sent, and before a delete that the author's own code sends. */
@@ -27,6 +29,7 @@ export interface Restraint {
 export type Amendment = (judgement: Judgement, owner: StoredObject) => Judgement;
 
 export const noRestraint: Restraint = {
+  needsEveryChild: false,
   againstRemoval: () => undefined,
   againstWrite: () => undefined,
   againstStep: () => undefined,

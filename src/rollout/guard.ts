@@ -22,6 +22,7 @@ const mostListed = 10;
  * past every wait. So a pass that was thought harmless, and is not, is held from its first disruptive change on.
  */
 export class Guard implements Restraint {
+  readonly needsEveryChild = true;
   #changes: Allowance['changes'];
   #hasLeftOutSteps = false;
   /** Set once an object stays in its old form, in which it may use what the new version no longer wants. */

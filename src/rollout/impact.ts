@@ -22,7 +22,7 @@ export function impactOfWrite({ target, before, after, regenerates }: ProposedWr
   const { object, kind } = target;
   if (!after)
     return { what: `delete ${object}`, losesData: isCustom(kind) || dataLost(before, undefined) !== undefined };
-  const values = changedValues(before, after);
+  const values = [...changedValues(before, after).values()];
   // A generated password that is erased cannot be made again, just as if its Secret had been deleted.
   if (values.includes('')) return { what: `erase values of ${object}`, losesData: true };
   if (regenerates && values.length > 0) return { what: `regenerate values of ${object}`, losesData: true };

@@ -4,6 +4,7 @@ import { asFailure, during, type Failure } from '../failure.js';
 import { OwnerChanged } from '../lifecycle/owner.js';
 import { operationsFor } from '../operations.js';
 import type { Decision } from '../removal/candidate.js';
+import { recordKeptKinds } from '../removal/containers.js';
 import { Remover, type Remainder } from '../removal/remover.js';
 import { tearDown } from '../removal/teardown.js';
 import type { Outcomes } from './outcome.js';
@@ -32,6 +33,7 @@ export async function sync(pass: Pass): Promise<Findings> {
   let remainder: Remainder | undefined;
   try {
     if (failures.length === 0) remainder = await remover.prune(outcomes);
+    else await recordKeptKinds(pass, pass.scope.section(), outcomes);
   } catch (error) {
     failures.push(asFailure(error, { ...pass.handle.target('prune'), phase: 'evaluate' }));
   }

@@ -5,7 +5,7 @@ import { groupKind, groupOf } from '../../kinds/kind.js';
 import type { KubeObject } from '../../kinds/wire.js';
 import { hasFinalizer } from '../lifecycle/owner.js';
 import { isDone, lacksInput, syncedIn, type Outcomes } from '../pass/outcome.js';
-import { identify } from '../writes/ownership-annotation.js';
+import { identify, keptKindsIn } from '../writes/ownership-annotation.js';
 import { canReference, isOwnedBy } from '../writes/ownership.js';
 import type { Candidate, Decision, Leftovers, Replaced, Situation, Unasked, Verdict } from './candidate.js';
 import { contentTestOf } from './consequences.js';
@@ -51,7 +51,7 @@ export function needsFinalizer({ candidate, verdict }: Decision, owner: KubeObje
 }
 
 /** The annotation lacks `keep` if the syncer stopped wanting the child in the very version that declared it. */
-function isKeptByPolicy({ annotation }: Unasked, { steps }: Situation): boolean {
+export function isKeptByPolicy({ annotation }: Unasked, { steps }: Pick<Situation, 'steps'>): boolean {
   return (
     annotation.keep ??
     steps.some(({ key, declaration }) => key === annotation.syncer && declaration.deletion === 'keep')
@@ -129,6 +129,11 @@ function sparingContents(
   ].find(isInside);
   if (staying)
     return { action: 'keep', warns: true, forGood: isLeaving, reason: `${staying} has to stay, and would go with it` };
+  const [recorded] = keptKindsIn(object);
+  if (recorded) {
+    const reason = `it may still hold a kept ${recorded}; delete it yourself if you no longer need what is in it`;
+    return { action: 'keep', warns: true, forGood: isLeaving, reason };
+  }
   const unknown = unseen.find((child) => child.store === store && isInside(child.id));
   if (unknown) {
     const reason = `${unknown.id} would go with it, and cannot be looked up to see whether it has to stay`;

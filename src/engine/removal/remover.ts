@@ -4,19 +4,20 @@ import { isRetryable } from '../../support/errors.js';
 import { digest } from '../../support/json.js';
 import { isDenied, refusedWrite, type Failure } from '../failure.js';
 import type { InventoryEntry } from '../pass/inventory.js';
-import { syncedIn, type Outcomes, type Synced } from '../pass/outcome.js';
+import { syncedIn, type Outcomes } from '../pass/outcome.js';
 import type { Pass } from '../pass/pass.js';
 import type { Scope } from '../scope.js';
 import type { Target } from '../target.js';
-import { verbOf } from '../verbs/index.js';
 import { identify } from '../writes/ownership-annotation.js';
 import type { Candidate, Decision, Situation, Unasked } from './candidate.js';
-import { contentTestOf, isContainer } from './consequences.js';
-import { decide, needsFinalizer } from './decide.js';
+import { isContainer } from './consequences.js';
+import { reviewKeptKinds } from './containers.js';
+import { decide, isKeptByPolicy, needsFinalizer } from './decide.js';
 import { markIfKept } from './keeping.js';
 import { withOwnedClaims } from './owned-claims.js';
 import { carryOut, lingers, type Removal } from './remove.js';
 import { searchChildren, unseenBy, type Search } from './search.js';
+import { ownedKindsOf } from './sites.js';
 import { foreseeRemovals, wishesOf } from './wishes.js';
 
 /** What is left after pruning, or after a teardown. */
@@ -82,19 +83,20 @@ export class Remover {
 
   /** Removes the children that the steps have shown to be unwanted. */
   async prune(outcomes: Outcomes): Promise<Remainder> {
-    const search = await searchChildren(this.pass, syncedIn(outcomes), 'children');
-    const situation = this.situation(outcomes, search);
+    const found = await searchChildren(this.pass, syncedIn(outcomes), 'children');
     const scope = this.pass.scope.section();
+    for (const child of found.children) await markIfKept(this.pass, scope, child, outcomes);
+    const search = { ...found, children: await reviewKeptKinds(this.pass, scope, outcomes, found.children) };
+    const situation = this.situation(outcomes, search);
     for (const candidate of await foreseeRemovals(this.pass, outcomes)) await this.act(scope, candidate, situation);
     // An objection to one removal can hold back the others, so all are judged before the first is made.
     for (const child of search.children) decide(child, situation);
     const left: Unasked[] = [];
     for (const child of search.children) {
-      await markIfKept(this.pass, scope, child, outcomes);
       const removal = await this.act(scope, child, situation);
       if (typeof removal === 'object' && removal.mayPass) left.push(child);
     }
-    const remainder = this.remainder(search, left, syncedIn(outcomes));
+    const remainder = this.remainder(search, left);
     // A cluster that is down may hold a child that the inventory has lost.
     return { ...remainder, needsFinalizer: remainder.needsFinalizer || remainder.hasUnsearched };
   }
@@ -144,29 +146,25 @@ export class Remover {
 
   /** A kind that is now only read or kept leaves the operator able to see a child and unable to delete it. */
   #isMeantToDelete({ object }: Unasked): boolean {
-    return this.pass.controller.steps.some(
-      ({ declaration }) =>
-        declaration.deletion !== 'keep' &&
-        verbOf(declaration)
-          .children?.kinds(declaration)
-          .some((kind) => groupKind(kind) === groupKind(object)),
-    );
+    const deleting = this.pass.controller.steps.filter(({ declaration }) => declaration.deletion !== 'keep');
+    return deleting.flatMap(ownedKindsOf).some((kind) => groupKind(kind) === groupKind(object));
   }
 
   /** `left` are the children that were found and may yet have to go. */
-  remainder(search: Search, left: readonly Unasked[], synced: readonly Synced[] = []): Remainder {
-    const { scope, owner } = this.pass;
+  remainder(search: Search, left: readonly Unasked[]): Remainder {
+    const { scope, controller, owner, inventory } = this.pass;
     const { unreachable, postponed, unlisted, silent } = search;
     for (const entry of unreachable) this.#warnUnreachable(entry);
-    const ids = new Set([...left.map(idOf), ...this.#keptInside([...synced, ...search.containers])]);
-    const unseen = new Set([...unreachable, ...postponed]);
-    // A Namespace or CRD that is out of reach may be pruned later, and the inventory then has to lead to what is in it.
-    const containers = [...unseen].filter(isContainer);
+    const [unseen, leftIds] = [new Set([...unreachable, ...postponed]), new Set(left.map(idOf))];
+    const isPending = (entry: InventoryEntry): boolean => unseen.has(entry) || leftIds.has(identify(entry, entry));
+    // A pending Namespace or CRD may have no record of its kept children, so the inventory has to lead to them.
+    const containers = inventory.entries.filter((entry) => isContainer(entry) && isPending(entry));
+    const keptIds = new Set(search.children.filter((child) => isKeptByPolicy(child, controller)).map(idOf));
     const failure = postponed.map(({ cluster }) => silent.get(scope.store(cluster))).find(Boolean);
     const isCutShort = postponed.length > 0 && !failure;
     return {
       lists: (entry) =>
-        unseen.has(entry) || ids.has(identify(entry, entry)) || containers.some((one) => mayHold(one, entry)),
+        isPending(entry) || (keptIds.has(identify(entry, entry)) && containers.some((one) => mayHold(one, entry))),
       needsFinalizer: postponed.length > 0 || this.decisions.some((decision) => needsFinalizer(decision, owner)),
       waiting: isCutShort
         ? `${postponed.length} children of kinds that are no longer declared are still to be looked up`
@@ -176,15 +174,6 @@ export class Remover {
       hasUnsearched: silent.size > 0,
       unreachable: [...unreachable, ...unlisted.map(({ kind }) => kind)],
     };
-  }
-
-  /** The kept children in a Namespace or CRD among `objects`. If the inventory forgot them, nothing would spare it later. */
-  #keptInside(objects: readonly Pick<Unasked, 'object'>[]): string[] {
-    const kept = this.decisions.flatMap(({ candidate, verdict }) =>
-      candidate.type === 'child' && verdict.action === 'keep' ? idOf(candidate) : [],
-    );
-    const tests = kept.length > 0 ? objects.flatMap(({ object }) => contentTestOf(object) ?? []) : [];
-    return kept.filter((id) => tests.some((isInside) => isInside(id)));
   }
 
   #warnUnreachable({ kind, name, cluster }: Pick<InventoryEntry, 'kind' | 'name' | 'cluster'>): void {

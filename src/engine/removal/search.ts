@@ -6,7 +6,6 @@ import { asFailure, causeOf, during, isDenied, isUnserved, type Failure } from '
 import { entryOf, Inventory, type InventoryEntry } from '../pass/inventory.js';
 import type { Synced } from '../pass/outcome.js';
 import type { Pass } from '../pass/pass.js';
-import { noRestraint } from '../restraint.js';
 import type { Query, Source, Store } from '../stores/store.js';
 import { targetOf } from '../target.js';
 import {
@@ -19,15 +18,13 @@ import {
 } from '../writes/ownership-annotation.js';
 import { provenAnnotation } from '../writes/ownership.js';
 import type { Unasked, Unseen } from './candidate.js';
-import { contentTestOf, isContainer } from './consequences.js';
+import { isContainer } from './consequences.js';
 import { declaredSites, type DeclaredSite, type Site } from './sites.js';
 
 /** What a search for children found, and where it could not look. */
 export interface Search {
   /** The children that no step has asked for. */
   readonly children: readonly Unasked[];
-  /** The Namespaces and CRDs that no step has asked for, and that were made for an owner of this name, with any uid. */
-  readonly containers: readonly Pick<Unasked, 'object'>[];
   /** The inventory's entries in places that the operator may not, or cannot, list any more. */
   readonly unreachable: readonly InventoryEntry[];
   /** The entries that are left to a later pass: beyond the bound on look-ups, or in a cluster that is down. */
@@ -55,7 +52,6 @@ export function searchChildren(pass: Pass, synced: readonly Synced[], source: So
 
 class ChildSearch {
   readonly #children: Unasked[] = [];
-  readonly #containers: Pick<Unasked, 'object'>[] = [];
   readonly #unreachable: InventoryEntry[] = [];
   readonly #postponed: InventoryEntry[] = [];
   readonly #unlisted: Site[] = [];
@@ -87,15 +83,12 @@ class ChildSearch {
 
     const wanted = new Inventory(this.synced.map(entryOf));
     const unasked = this.pass.inventory.entries.filter((entry) => !entry.patched && !wanted.has(entry));
-    // Namespaces and CRDs come first, since they decide how their contents are looked up.
-    unasked.sort((a, b) => Number(isContainer(b)) - Number(isContainer(a)));
     const byKind = groupBy(unasked, ({ cluster, apiVersion, kind }) => `in ${cluster} ${apiVersion} ${kind}`);
     for (const entries of Object.values(byKind)) await this.#followInventory(entries);
 
     await this.#searchOtherVersions();
     return {
       children: this.#children,
-      containers: this.#containers,
       unreachable: this.#unreachable,
       postponed: this.#postponed,
       unlisted: this.#unlisted,
@@ -108,8 +101,8 @@ class ChildSearch {
     try {
       if (!this.#silent.has(site.store)) await this.#list(site, { selector: this.#selector, onPassedOver }, source);
     } catch (error) {
-      if (site.excuses.unserved && isUnserved(error)) return void this.#unserved.push(site);
-      if (site.excuses.denied && isDenied(error)) return this.#noteDenial(site);
+      if (site.mayBeUnserved && isUnserved(error)) return void this.#unserved.push(site);
+      if (site.isRetired && isDenied(error)) return this.#noteDenial(site);
       this.#noteSilence(site.store, error);
     }
     this.#covered.push(site);
@@ -159,10 +152,9 @@ class ChildSearch {
     const [entry] = entries as [InventoryEntry];
     try {
       const kind = await store.resolve(entry);
-      for (const namespace of namespaces) {
-        const there = entries.filter((one) => (namespace ?? one.namespace) === one.namespace);
-        await this.#list({ store, kind, namespace }, { selector: this.#selectorFor(there) }, 'server');
-      }
+      // A tenant can make entries up, so they are looked up by the owner's uid.
+      const selector = { [ownerLabel]: this.pass.owner.metadata.uid };
+      for (const namespace of namespaces) await this.#list({ store, kind, namespace }, { selector }, 'server');
     } catch (error) {
       if (!isUnserved(error)) throw error;
       for (const namespace of namespaces) if ((await this.#hiddenIn(store, entry, namespace)).length > 0) return false;
@@ -170,21 +162,9 @@ class ChildSearch {
     return true;
   }
 
-  /**
-   * A tenant can make entries up, so they are looked up by the owner's uid. A restored child still has the old uid, and
-   * would go with a Namespace or CRD of the owner's, so in there the owner's name counts.
-   */
-  #selectorFor(entries: readonly InventoryEntry[]): Record<string, string> {
-    const owned = [...this.synced.filter(({ owned }) => owned), ...this.#containers];
-    const tests = owned.flatMap(({ object }) => contentTestOf(object) ?? []);
-    const isAtStake = entries.some((entry) => tests.some((isInside) => isInside(identify(entry, entry))));
-    return isAtStake ? this.#selector : { [ownerLabel]: this.pass.owner.metadata.uid };
-  }
-
-  /** A settled owner must cost no request, so this is asked only while a Namespace, a CRD or an upgrade depends on it. */
+  /** A settled owner must cost no request, so this is asked only while a Namespace, a CRD or the restraint depends on it. */
   async #searchOtherVersions(): Promise<void> {
-    const isUpgrading = this.pass.scope.restraint !== noRestraint;
-    if (!isUpgrading && !this.#children.some(({ object }) => contentTestOf(object))) return;
+    if (!this.pass.scope.restraint.needsEveryChild && !this.#children.some(({ object }) => isContainer(object))) return;
     for (const site of this.#unserved) {
       for (const { metadata } of await this.#hiddenIn(site.store, site.kind, site.namespace))
         this.#unlisted.push({ ...site, namespace: metadata.namespace });
@@ -196,12 +176,11 @@ class ChildSearch {
     const objects = await during({ syncer: 'prune', object: kind.kind }, 'read', () =>
       store.listAnyVersion(kind, { namespace, selector: this.#selector }),
     );
-    return objects.filter((object) => this.#isNewAndNamesOwner(object));
-  }
-
-  #isNewAndNamesOwner(object: StoredObject): boolean {
     const { owner } = this.pass;
-    return !this.#seen.has(object.metadata.uid) && annotationOf(object)?.owner === identify(owner, owner.metadata);
+    return objects.filter(
+      (object) =>
+        !this.#seen.has(object.metadata.uid) && annotationOf(object)?.owner === identify(owner, owner.metadata),
+    );
   }
 
   async #list({ store, kind, namespace }: Site, query: Query, source: Source): Promise<void> {
@@ -212,7 +191,6 @@ class ChildSearch {
     for (const object of objects) {
       const child = this.#seen.has(object.metadata.uid) ? undefined : asChild(this.pass, store, kind, object);
       if (child) this.#children.push(child);
-      if (isContainer(kind) && this.#isNewAndNamesOwner(object)) this.#containers.push({ object });
       this.#seen.add(object.metadata.uid);
     }
   }

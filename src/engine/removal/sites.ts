@@ -1,5 +1,6 @@
 import { kindAndCluster } from '../../dsl/access.js';
-import type { Resource } from '../../kinds/kind.js';
+import type { Step } from '../../dsl/syncer.js';
+import type { KindInfo } from '../../kinds/kind.js';
 import type { Pass } from '../pass/pass.js';
 import type { Store } from '../stores/store.js';
 import type { Target } from '../target.js';
@@ -14,40 +15,44 @@ export interface Site {
 }
 
 export interface DeclaredSite extends Site {
-  /** Whether it is fine for the kind to be denied, or not served. */
-  readonly excuses: { readonly denied: boolean; readonly unserved: boolean };
+  /** Set if no syncer owns the kind there. The operator may then be denied it, and never patches it. */
+  readonly isRetired: boolean;
+  /** Whether it is fine for the kind not to be served. */
+  readonly mayBeUnserved: boolean;
+}
+
+/** The kinds of the children that a step makes. */
+export function ownedKindsOf({ declaration }: Step): readonly KindInfo[] {
+  return verbOf(declaration).children?.kinds(declaration) ?? [];
 }
 
 /** Every place where the controller's declarations allow an owner to have children. */
 export function declaredSites({ scope, controller, owner }: Pass): DeclaredSite[] {
   const sites = new Map<string, DeclaredSite>();
-  const add = (store: Store, kind: Resource, namespace: string | undefined, excuses: DeclaredSite['excuses']): void => {
-    const id = `${store.cluster} ${kind.apiVersion} ${kind.kind}`;
-    const known = sites.get(id);
-    const both = {
-      denied: excuses.denied && (known?.excuses.denied ?? true),
-      unserved: excuses.unserved && (known?.excuses.unserved ?? true),
-    };
+  const add = (site: DeclaredSite): void => {
+    const id = `${site.store.cluster} ${site.kind.apiVersion} ${site.kind.kind}`;
+    const known = sites.get(id) ?? site;
     sites.set(id, {
-      store,
-      kind,
-      namespace: known && known.namespace === undefined ? undefined : namespace,
-      excuses: both,
+      ...site,
+      namespace: known.namespace === undefined ? undefined : site.namespace,
+      isRetired: site.isRetired && known.isRetired,
+      mayBeUnserved: site.mayBeUnserved && known.mayBeUnserved,
     });
   };
   for (const use of controller.retired ?? []) {
     const { kind, cluster } = kindAndCluster(use, scope.store().cluster);
-    add(scope.store(cluster), kind, undefined, { denied: true, unserved: true });
+    add({ store: scope.store(cluster), kind, namespace: undefined, isRetired: true, mayBeUnserved: true });
   }
-  for (const { declaration } of controller.steps) {
-    const { cluster, namespace, otherNamespaces, ifServed } = declaration;
-    for (const kind of verbOf(declaration).children?.kinds(declaration) ?? []) {
+  for (const step of controller.steps) {
+    const { cluster, namespace, otherNamespaces, ifServed } = step.declaration;
+    for (const kind of ownedKindsOf(step)) {
       const home = kind.namespaced && !namespace && !otherNamespaces ? homeNamespace(owner) : undefined;
       for (const store of (typeof cluster === 'function' ? scope.clusters : [cluster]).map((name) =>
         scope.store(name),
       )) {
         // A 404 from another cluster may come from a gateway. The cluster that serves the owner is believed.
-        add(store, kind, home, { denied: false, unserved: ifServed === true || store === scope.store() });
+        const mayBeUnserved = ifServed === true || store === scope.store();
+        add({ store, kind, namespace: home, isRetired: false, mayBeUnserved });
       }
     }
   }

@@ -86,11 +86,10 @@ async function write(
     ignoreChanges,
     mutate,
     confirmOwner: () => handle.confirm(step.key, { anew: true }),
-    beforeLoss: () => handle.confirm(step.key),
     remove: (candidate) => remove(scope, { ...candidate, step }),
-    async beforeWrite(current) {
+    async beforeWrite(current, losesData) {
       // A missing child may have been garbage-collected after a deletion of its owner that we have not seen yet.
-      if (!current && listed) await handle.confirm(step.key);
+      if (losesData || (!current && listed)) await handle.confirm(step.key);
       const inTheWay = deleteBeforeCreate ? await makeRoom(scope) : undefined;
       if (inTheWay && !current) throw new NotYet(`${inTheWay.object} has to be gone first`);
     },

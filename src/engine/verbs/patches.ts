@@ -18,7 +18,9 @@ export const patches: Verb = {
     const writing = converge(scope, target, {
       from: 'cache',
       settled: inventory.find({ target, cluster, owned: false })?.settled,
-      beforeLoss: () => handle.confirm(step.key),
+      async beforeWrite(_current, losesData) {
+        if (losesData) await handle.confirm(step.key);
+      },
       desire(current) {
         const mutate = (draft: KubeObject): unknown => step.declaration.mutate?.(draft, { ...context, current });
         return current && mutated(scope, target, current, { writer, mutate, ignoreChanges });

@@ -6,7 +6,6 @@ import { staysHeadless } from '../../patch/rewrites.js';
 import { KubeSyncerError, messageOf } from '../../support/errors.js';
 import { formatPath } from '../../support/json.js';
 import { during, Failure } from '../failure.js';
-import { noRestraint } from '../restraint.js';
 import type { Scope } from '../scope.js';
 import type { Target } from '../target.js';
 import { learnRewrites, rememberRewrites, sparingAdmitted } from './admitted.js';
@@ -14,11 +13,11 @@ import { converge, mutated, objectThatRefusesChange, type Intent, type Written }
 import { annotationOf } from './ownership-annotation.js';
 import type { Ownership } from './ownership.js';
 import { recreate, tryCreating, type Recreation, type Trial } from './recreate.js';
+import { retie } from './retie.js';
 import { SettledDiff } from './settled.js';
 import { heldIfCreated, ignoredChange, unmetBy, warnOfUnmet } from './unmet.js';
 
-export interface ChildIntent
-  extends Pick<Intent, 'from' | 'beforeWrite' | 'beforeLoss' | 'settled'>, Pick<Recreation, 'remove'> {
+export interface ChildIntent extends Pick<Intent, 'from' | 'beforeWrite' | 'settled'>, Pick<Recreation, 'remove'> {
   /** Absent for an object that has no owner. */
   readonly ownership: Ownership | undefined;
   readonly writer?: string | undefined;
@@ -87,8 +86,7 @@ class ChildSync {
 
   readonly #write: Recreation['write'] = async (intent) => {
     const { scope, target, child } = this;
-    const hooks = { spare: this.#spare, beforeWrite: this.#beforeWrite, beforeLoss: child.beforeLoss };
-    const written = await converge(scope, target, { ...hooks, ...intent });
+    const written = await converge(scope, target, { spare: this.#spare, beforeWrite: this.#beforeWrite, ...intent });
     if (written.change) scope.changed(written.change, child.ownership?.owner);
     await this.#checkEffect(written);
     rememberRewrites(scope, target, written);
@@ -100,15 +98,13 @@ class ChildSync {
     const { scope, target } = this;
     const { ownership } = this.child;
     if (!ownership?.annotation.keep) return object;
-    const desire = (current: StoredObject | undefined): KubeObject | undefined => {
-      if (!current || annotationOf(current)?.keep || annotationOf(current)?.ownerUid !== ownership.annotation.ownerUid)
-        return undefined;
+    const edit = (current: StoredObject): KubeObject | undefined => {
+      const annotation = annotationOf(current);
+      if (annotation?.keep || annotation?.ownerUid !== ownership.annotation.ownerUid) return undefined;
       ownership.check(current);
-      return ownership.apply(untouched(current));
+      return ownership.apply(current);
     };
-    const written = await converge(scope.under(noRestraint), target, { from: object, desire });
-    if (written.change) scope.changed(written.change, ownership.owner);
-    return written.object;
+    return retie(scope, target, object, { owner: ownership.owner, edit });
   }
 
   readonly #spare: Intent['spare'] = async (current, desired) => {
@@ -121,11 +117,11 @@ class ChildSync {
     );
   };
 
-  readonly #beforeWrite: Intent['beforeWrite'] = async (current) => {
+  readonly #beforeWrite: Intent['beforeWrite'] = async (current, losesData) => {
     const { child } = this;
     // An orphaning delete of the owner takes the reference off. Putting it back would get the child collected.
     if (current && !this.#ownerIsLeaving && child.ownership?.mayBeOrphan(current)) await child.confirmOwner();
-    await child.beforeWrite?.(current);
+    await child.beforeWrite?.(current, losesData);
   };
 
   /** Throws if the server ignored a change that a new object would have, and warns of any other that it ignored. */

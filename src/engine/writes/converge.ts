@@ -1,4 +1,3 @@
-import { isSecret } from '../../kinds/kind.js';
 import type { KubeObject, StoredObject } from '../../kinds/wire.js';
 import { diff, pathOf, rejectRoundedIntegers, sendable, type PatchOperation } from '../../patch/diff.js';
 import { applyMutation, type Mutation } from '../../patch/mutation.js';
@@ -11,7 +10,7 @@ import { asFailure, causeOf, during, refusedWrite } from '../failure.js';
 import type { Scope } from '../scope.js';
 import type { Source } from '../stores/store.js';
 import type { Change, Target } from '../target.js';
-import { erasesData } from './data-loss.js';
+import { changedValues, erasesData } from './data-loss.js';
 import { SettledDiff } from './settled.js';
 
 export interface Intent {
@@ -21,9 +20,8 @@ export interface Intent {
   readonly desire: (current: StoredObject | undefined) => KubeObject | undefined;
   /** Puts what a patch must not undo into the desired object. Gives that very object if there is nothing. */
   readonly spare?: (current: StoredObject, desired: KubeObject) => Promise<KubeObject>;
-  readonly beforeWrite?: (current: StoredObject | undefined) => Promise<void>;
-  /** Runs before a patch that loses data, which can no more be undone than a delete. */
-  readonly beforeLoss?: (() => Promise<void>) | undefined;
+  /** `losesData` is set for a patch that can no more be undone than a delete. */
+  readonly beforeWrite?: (current: StoredObject | undefined, losesData: boolean) => Promise<void>;
   /** The fingerprint that an earlier process found settled. */
   readonly settled?: string | undefined;
   readonly subresource?: 'status' | undefined;
@@ -153,8 +151,7 @@ async function send(job: Write, sent: KubeObject, operations: PatchOperation[]):
   }
   if (!before) during(target, 'mutate', () => rejectRoundedIntegers(sent, []));
   const patch = during(target, 'mutate', () => sendable(operations, sent));
-  if (before && (regenerates || erasesData(before, sent))) await intent.beforeLoss?.();
-  await intent.beforeWrite?.(before);
+  await intent.beforeWrite?.(before, before !== undefined && (regenerates || erasesData(before, sent)));
   const { subresource, strict = true } = intent;
   let after: StoredObject;
   try {
@@ -184,10 +181,9 @@ async function send(job: Write, sent: KubeObject, operations: PatchOperation[]):
 
 /** Whether a Secret's value gives way to a generated one, which shows in that it comes out differently a second time. */
 function replacesByGenerated({ target, intent, before, desired }: Write): boolean {
-  const stored = Object.entries(before && isSecret(before) ? (before['data'] ?? {}) : {});
-  const replaced = stored.filter(([key, value]) => value && valueAt(desired, ['data', key]) !== value);
+  const replaced = before ? [...changedValues(before, desired).keys()] : [];
   const again = replaced.length > 0 ? during(target, 'mutate', () => intent.desire(before)) : undefined;
-  return replaced.some(([key]) => valueAt(again, ['data', key]) !== valueAt(desired, ['data', key]));
+  return replaced.some((key) => valueAt(again, ['data', key]) !== valueAt(desired, ['data', key]));
 }
 
 /** Whether the server has added only its bookkeeping to a new object. No diff can be left to settle then. */

@@ -5,14 +5,15 @@ import { dataLost } from '../removal/consequences.js';
 
 /** Whether a patch erases a Secret's value, or takes other data along. */
 export function erasesData(before: KubeObject, after: KubeObject): boolean {
-  return changedValues(before, after).includes('') || dataLost(before, after) !== undefined;
+  return [...changedValues(before, after).values()].includes('') || dataLost(before, after) !== undefined;
 }
 
-/** What becomes of each value of a Secret that does not stay as it is. An empty text stands for one that is removed. */
-export function changedValues(before: KubeObject, after: KubeObject): unknown[] {
-  const stored = Object.entries(isSecret(before) ? (before['data'] ?? {}) : {}).filter(([, value]) => value);
-  return stored.flatMap(([key, value]) => {
+/** The new values of a Secret's keys that do not stay as they are. An empty text stands for one that is removed. */
+export function changedValues(before: KubeObject, after: KubeObject): Map<string, unknown> {
+  const changed = new Map<string, unknown>();
+  for (const [key, value] of Object.entries(isSecret(before) ? (before['data'] ?? {}) : {})) {
     const next = valueAt(after, ['data', key]) ?? '';
-    return next === value ? [] : [next];
-  });
+    if (value && next !== value) changed.set(key, next);
+  }
+  return changed;
 }

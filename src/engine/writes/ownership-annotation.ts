@@ -8,6 +8,7 @@ export const operatorLabel = `${reservedPrefix}operator`;
 export const ownerLabel = `${reservedPrefix}owner-uid`;
 export const bucketLabel = `${reservedPrefix}bucket`;
 export const ownershipAnnotation = `${reservedPrefix}child`;
+const keptKindsAnnotation = `${reservedPrefix}holds-kept`;
 
 /** Owners hash to a fixed number of buckets, and buckets to shards, so that no label changes with the shard count. */
 export const bucketCount = 256;
@@ -87,4 +88,16 @@ export function stamp(child: KubeObject, annotation: OwnershipAnnotation, bucket
     keep,
     once,
   });
+}
+
+/** For a Namespace or a CRD, the kinds of the kept children that it may hold, by `groupKind`. */
+export function keptKindsIn({ metadata }: KubeObject): string[] {
+  return metadata.annotations?.[keptKindsAnnotation]?.split(' ').filter(Boolean) ?? [];
+}
+
+export function setKeptKinds(container: KubeObject, kinds: readonly string[]): KubeObject {
+  const annotations = (container.metadata.annotations ??= {});
+  if (kinds.length > 0) annotations[keptKindsAnnotation] = kinds.join(' ');
+  else delete annotations[keptKindsAnnotation];
+  return container;
 }

@@ -1,7 +1,14 @@
 import { describeObject, formatKey, groupOf } from '../../kinds/kind.js';
 import type { KubeObject, OwnerReference } from '../../kinds/wire.js';
 import { KubeSyncerError } from '../../support/errors.js';
-import { bucketOf, identify, annotationOf, stamp, type OwnershipAnnotation } from './ownership-annotation.js';
+import {
+  bucketOf,
+  identify,
+  annotationOf,
+  keptKindsIn,
+  stamp,
+  type OwnershipAnnotation,
+} from './ownership-annotation.js';
 
 /** The fields of an owner that a reference to it needs. */
 export interface OwnerLike {
@@ -71,8 +78,9 @@ export class Ownership {
     return !this.terms.byReference && !this.annotation.keep;
   }
 
-  get #needsReference(): boolean {
-    return this.terms.byReference && !this.annotation.keep;
+  /** The garbage collector would delete a Namespace or a CRD with the kept children in it. */
+  #needsReference(child: KubeObject): boolean {
+    return this.terms.byReference && !this.annotation.keep && keptKindsIn(child).length === 0;
   }
 
   /** Throws unless the object is this owner's or may become so. Retryable, since it may yet go away. */
@@ -85,7 +93,7 @@ export class Ownership {
   /** Whether the child has lost its reference, as an orphaning deletion of the owner makes it. */
   mayBeOrphan(child: KubeObject): boolean {
     return (
-      this.#needsReference &&
+      this.#needsReference(child) &&
       !isOwnedBy(child, this.owner) &&
       annotationOf(child)?.ownerUid === this.annotation.ownerUid
     );
@@ -98,7 +106,7 @@ export class Ownership {
     const position = references.findIndex(({ uid }) => uid === this.annotation.ownerUid);
     const served = this.terms.otherVersions?.map(({ name }) => `${groupOf(this.owner)}/${name}`);
     const apiVersion = served?.find((one) => one === references[position]?.apiVersion) ?? this.owner.apiVersion;
-    const ours = this.#needsReference
+    const ours = this.#needsReference(child)
       ? [{ ...controllerReference(this.owner), apiVersion, blockOwnerDeletion: true }]
       : [];
     const updated = position < 0 ? [...references, ...ours] : references.toSpliced(position, 1, ...ours);

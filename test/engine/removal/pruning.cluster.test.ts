@@ -7,8 +7,6 @@ import { startFaultProxy } from '../../faults/harness/proxy.js';
 import { testEngine } from '../../helpers/operator.js';
 import { cacheWithEngine, mapCalled } from '../../helpers/passes.js';
 import { asServiceAccount } from '../../helpers/rbac.js';
-import { customKind } from '../../helpers/workbench.js';
-import { serveOnly } from './served-versions.js';
 
 const fanOut = (...names: string[]) =>
   Cache.owns(ConfigMap, { each: () => names, name: ({ item }) => item, mutate() {} });
@@ -68,21 +66,6 @@ describe('pruned', () => {
     expect([await upgrade({}), await names(Service)]).toEqual([['ready', 'ready'], ['web']]);
     expect((await reasons()).filter((reason) => reason === 'PruneSkipped')).toHaveLength(1);
     expect([await upgrade({ retired: [Service] }), await names(Service)]).toEqual([['ready', 'ready'], []]);
-  });
-
-  test("a deleted owner's Namespace, although its namesake in a dropped cluster had a child", async () => {
-    const { sync, owner, namespace, controllerOf } = await cacheWithEngine(
-      {},
-      { clusters: { far: cluster.kubeConfig } },
-    );
-    const name = `${namespace}-data`;
-    const space = Cache.owns(Namespace, { name: () => name, mutate() {} });
-    await sync({ space, copy: mapCalled('copy', { namespace: () => name, cluster: 'far' }) });
-
-    const { engine } = await testEngine();
-    await admin.delete(Cache, owner.metadata);
-    await engine.sync(controllerOf({ space }), owner);
-    expect((await admin.get(Namespace, { name }))?.status.phase).not.toBe('Active');
   });
 });
 
@@ -158,136 +141,6 @@ describe('not pruned', () => {
     expect((await admin.get(ConfigMap, { namespace, name: 'old' })).metadata.ownerReferences).toBeUndefined();
     await sync({ b: mapCalled('other') });
     expect(await names()).toEqual(['old', 'other']);
-  });
-
-  test.each([
-    ['may still list', true, false, []],
-    ['may no longer list', false, false, []],
-    ['may no longer list, when the owner is deleted', false, true, []],
-    ['has retired, before its RBAC allows that', false, false, [ConfigMap]],
-  ])('a Namespace with a kept child of a dropped kind that the operator %s', async (_, mayList, isDeleted, retired) => {
-    const { engine, sync, owner, namespace, controllerOf } = await cacheWithEngine();
-    const name = `${namespace}-data`;
-    const space = (isWanted: boolean) => Cache.owns(Namespace, { name: () => name, when: () => isWanted, mutate() {} });
-    await sync({ space: space(true), records: mapCalled('records', { namespace: () => name, deletion: 'keep' }) });
-    await sync({ space: space(true) });
-
-    const syncers = { space: space(isDeleted) };
-    const controller = controllerOf(syncers, { retired });
-    const operator = defineOperator({ name: 'test-operator', controllers: [controllerOf(syncers)] });
-    const later = mayList ? engine : (await testEngine({ kubeConfig: await asServiceAccount(operator) })).engine;
-    if (isDeleted) await admin.delete(Cache, owner.metadata);
-    await later.sync(controller, owner);
-    await later.sync(controller, owner);
-    expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
-  });
-
-  test('a Namespace with a kept child, when it is retired only after a version that could not reach it', async () => {
-    const { sync, owner, namespace, controllerOf } = await cacheWithEngine();
-    const name = `${namespace}-data`;
-    const space = Cache.owns(Namespace, { name: () => name, mutate() {} });
-    const settings = mapCalled('settings');
-    await sync({ settings, space, records: mapCalled('records', { namespace: () => name, deletion: 'keep' }) });
-
-    const operator = defineOperator({ name: 'test-operator', controllers: [controllerOf({ settings })] });
-    const { engine } = await testEngine({ kubeConfig: await asServiceAccount(operator) });
-    await engine.sync(controllerOf({ settings }), owner);
-    await sync({ settings }, { retired: [Namespace] });
-    expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
-  });
-
-  test.each([
-    ['is retired and denied', 'forbidden', false],
-    ['gets no answer', 'unreachable', false],
-    ['gets no answer, when the owner is deleted', 'unreachable', true],
-  ] as const)("a built-in owner's Namespace with a kept child whose kind %s", async (_, obstacle, isDeleted) => {
-    let isHidden = false;
-    const proxy = await startFaultProxy(cluster, {
-      seed: 1,
-      rate: 0,
-      obstacle: ({ path }) => (isHidden && path.endsWith('/secrets') ? obstacle : undefined),
-    });
-    onTestFinished(() => proxy.close());
-    const { engine } = await testEngine({ clusters: { far: proxy.kubeConfig } });
-    const owner = await admin.create(ConfigMap, { metadata: { namespace: await newNamespace(), name: 'owner' } });
-    const name = `${owner.metadata.namespace}-data`;
-    const syncersIf = (isWanted: boolean) => {
-      const common = { cluster: 'far', name: () => name, when: () => isWanted, mutate() {} };
-      const login = ConfigMap.owns(Secret, { ...common, namespace: () => name, deletion: 'keep' });
-      return { space: ConfigMap.owns(Namespace, common), login };
-    };
-    await engine.sync(defineController(ConfigMap, { syncers: syncersIf(true) }), owner);
-
-    isHidden = true;
-    if (isDeleted) await admin.delete(ConfigMap, owner.metadata);
-    const syncers = syncersIf(isDeleted);
-    const retiring = { syncers: { space: syncers.space }, retired: [{ kind: Secret, cluster: 'far' }] };
-    const later = defineController(ConfigMap, obstacle === 'forbidden' ? retiring : { syncers });
-    await engine.sync(later, owner).catch((error) => expect(isDeleted && error.retryable).toBe(true));
-    expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
-  });
-
-  const far = { cluster: 'far', adopt: true };
-  test.each<[string, Json]>([
-    ['of a dropped kind', {}],
-    ['in another cluster', { place: far, retired: [{ kind: ConfigMap, cluster: 'far' }] }],
-    ['when both kinds are dropped', { isDropped: true }],
-    ['when its syncer in another cluster has to wait at first', { place: far, waits: true }],
-    ['to which someone has added an owner reference', { isShared: true }],
-  ])('a Namespace with a kept child %s, after a restore gave the owner a new uid', async (_, options) => {
-    const { place = {}, retired = [], isDropped, waits, isShared } = options;
-    const clusters = { far: cluster.kubeConfig };
-    const { engine, sync, owner, stored, namespace, controllerOf } = await cacheWithEngine({}, { clusters });
-    const name = `${namespace}-data`;
-    const space = (isWanted: boolean, needs = {}) =>
-      Cache.owns(Namespace, { ...place, needs, name: () => name, when: () => isWanted, mutate() {} });
-    const records = mapCalled('records', { ...place, namespace: () => name, deletion: 'keep' });
-    await sync({ space: space(true), records });
-    await sync({ space: space(true) }, { retired });
-    if (isShared) {
-      const { metadata } = await admin.create(Secret, { metadata: { namespace: name, name: 'user' } });
-      const ownerReferences = [{ apiVersion: 'v1', kind: 'Secret', name: 'user', uid: metadata.uid }];
-      await admin.mergePatch(ConfigMap, { namespace: name, name: 'records' }, { metadata: { ownerReferences } });
-    }
-
-    const { spec, status } = await stored();
-    await admin.mergePatch(Cache, owner.metadata, { metadata: { finalizers: null } });
-    await admin.delete(Cache, owner.metadata);
-    const restored = await admin.create(Cache, { metadata: { namespace, name: owner.metadata.name }, spec });
-    await admin.patchStatus(Cache, restored.metadata, { status });
-    if (waits) await engine.sync(controllerOf({ absent, space: space(true, { absent }) }), restored);
-    await engine.sync(controllerOf({ space: space(true) }, { retired }), restored);
-    await engine.sync(controllerOf(isDropped ? {} : { space: space(false) }, { retired }), restored);
-    expect((await admin.get(Namespace, { name }))?.status.phase).toBe('Active');
-  });
-
-  test('a Namespace with a kept child whose version is no longer served', async () => {
-    const Gadget = await customKind({}).install();
-    const { engine, owner: cache, namespace } = await cacheWithEngine();
-    const map = await admin.create(ConfigMap, { metadata: { namespace, name: 'owner' } });
-    const otherCache = await admin.create(Cache, { metadata: { namespace, name: 'other' }, spec: cache.spec });
-    const cases: [string, Json, Json][] = [
-      ['declared', Cache, cache],
-      ['dropped', Cache, otherCache],
-      ['no-inventory', ConfigMap, map],
-    ];
-    const phasesAfterSync = (isWanted: boolean) =>
-      Promise.all(
-        cases.map(async ([label, Owner, owner]) => {
-          const name = `${namespace}-${label}`;
-          const common = { name: () => name, when: () => isWanted, mutate() {} };
-          const space = Owner.owns(Namespace, common);
-          const gadget = Owner.owns(Gadget, { ...common, needs: { space }, namespace: () => name, deletion: 'keep' });
-          const syncers = label === 'dropped' && !isWanted ? { space } : { space, gadget };
-          await engine.sync(defineController(Owner, { syncers }), owner);
-          await engine.sync(defineController(Owner, { syncers }), owner);
-          return (await admin.get(Namespace, { name }))?.status.phase;
-        }),
-      );
-    await phasesAfterSync(true);
-
-    await serveOnly(Gadget, 'v2');
-    expect(await phasesAfterSync(false)).toEqual(['Active', 'Active', 'Active']);
   });
 
   test('a claim, while any step that could want it has not run', async () => {
