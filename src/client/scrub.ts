@@ -6,6 +6,9 @@ const omitted = '(omitted)';
 const valueMarker = /(?:Invalid value|Unsupported value|Duplicate value|Not found): /g;
 const objectDump = /^"?(?:map\[|[\w.&*[\]]*\{)/;
 
+// When the server cannot reach a kubelet, it quotes the URL, and a command's arguments in it may hold a password.
+const commandQuery = /(?<=\?)command=[^\s"]*/g;
+
 // What an admission webhook or policy says is free text, so no rule could find a value in it.
 const admissionVerdict = /denied (?:the )?request|failed calling webhook "[^"]*"/;
 
@@ -20,7 +23,7 @@ export function isAdmissionVerdict(text: string): boolean {
 
 /** Makes a server's text fit for logs and events: one bounded line with no object dump, and no value of a Secret. */
 export function scrub(text: string, aboutSecret: boolean): string {
-  let clean = cutFieldValues(text, aboutSecret);
+  let clean = cutFieldValues(text.replace(commandQuery, omitted), aboutSecret);
   if (aboutSecret) {
     const verdict = admissionVerdict.exec(clean);
     if (verdict) clean = `${clean.slice(0, verdict.index)}${verdict[0]}: ${omitted}`;

@@ -75,6 +75,14 @@ describe('a command in a pod', () => {
     expect(sessions).toHaveLength(1);
   });
 
+  it('is not quoted when the API server cannot reach the kubelet', async () => {
+    const message = 'Post "https://node/exec/shop/db-0/db?command=mysql&command=-phunter2&error=1": connection refused';
+    const { client } = await standIn((socket) => end(socket, { status: 'Failure', message }));
+    await expect(client.exec(pod, { command: ['mysql', '-phunter2'] })).rejects.toThrow(
+      'Post "https://node/exec/shop/db-0/db?(omitted)": connection refused',
+    );
+  });
+
   it('refuses input on a server that cannot close it', async () => {
     const { client } = await standIn(() => undefined, 'v4.channel.k8s.io');
     await expect(client.exec(pod, { ...date, stdin: 'a' })).rejects.toThrow('Kubernetes 1.30');
