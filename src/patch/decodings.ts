@@ -20,6 +20,8 @@ export function decodingsOf(text: string): Decoding[] {
   const decodings = [unescaped(text), ...base64Decodings(text)];
   if (text.includes('\\')) decodings.push(unescaped(text, jsonEscape));
   if (text.includes('%')) decodings.push(unescaped(text, percentEscape));
+  // A form or a query spells a space as a plus.
+  if (text.includes('+')) decodings.push(unescaped(text.replaceAll('+', ' '), percentEscape));
   return decodings;
 }
 

@@ -29,7 +29,8 @@ export class SecretValues {
     this.addFragments(value);
     const plain = value.length > longestWholeValue ? '' : value.toString();
     if (plain.trim().length < shortestValue) return;
-    const escaped = [JSON.stringify(plain).slice(1, -1), encodeURIComponent(plain)];
+    const inForm = new URLSearchParams({ '': plain }).toString().slice(1);
+    const escaped = [JSON.stringify(plain).slice(1, -1), encodeURIComponent(plain), inForm];
     for (const spelling of [plain, plain.trim(), value.toString('base64'), ...escaped]) {
       const start = spelling.slice(0, shortestValue);
       this.#whole.set(start, (this.#whole.get(start) ?? new Set<string>()).add(spelling));

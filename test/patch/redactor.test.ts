@@ -62,6 +62,18 @@ describe.each([
   });
 });
 
+it.each(['correct horse battery staple', 'a b!c'])('masks %j as a form or a query spells it', (password) => {
+  const redactor = new Redactor();
+  redactor.learn({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: 'login' },
+    data: { password: base64(password) },
+  });
+  expect(redactor.text(`GET /?${new URLSearchParams({ password })}`)).toBe('GET /?password=***');
+  expect(redactor.text(`${new URLSearchParams({ part: password.slice(0, 13) })}`)).toBe('part=***');
+});
+
 it('masks a run of eight characters wherever it lies in a value, and no shorter one', () => {
   const secret = 'Zq3vX8mK1pLw7RtY5nBc2HdJ';
   for (const redactor of [knowing(secret), busy(secret), knowing(filler + secret)]) {
