@@ -1,7 +1,7 @@
 import { isSecret } from '../kinds/kind.js';
 import { lastApplied } from '../kinds/secrets.js';
 import type { KubeObject } from '../kinds/wire.js';
-import { isObject, setOwn, type JsonObject } from '../support/json.js';
+import { equal, isObject, setOwn, type JsonObject } from '../support/json.js';
 import type { PatchOperation } from './diff.js';
 import { reservedPrefix } from './draft.js';
 import { displacedStrings, lostLines, namesIn } from './former-values.js';
@@ -78,12 +78,13 @@ export class Redactor {
     return this.learn(subject);
   }
 
-  /** Whether any of the strings holds a value, or a fragment that is not in the subject. */
+  /** Whether a string holds a value or a new fragment, or a new key a long value. New means not in the subject. */
   isIn(root: unknown): boolean {
     if (!this.knowsSecrets) return false;
     const texts = stringsIn(root);
     const marker = this.#read().markerFor(texts, this.#isKnown);
-    return texts.some((text) => masked(text, marker) !== text);
+    const newKeys = keysIn(root).filter((key) => !this.#isKnown?.(key));
+    return texts.some((text) => masked(text, marker) !== text) || !equal(this.paths(newKeys), newKeys);
   }
 
   get knowsSecrets(): boolean {
@@ -192,6 +193,11 @@ function stringsIn(root: unknown): string[] {
   const texts = new Set<string>();
   mapStrings(root, (text) => (texts.add(text), text));
   return [...texts];
+}
+
+function keysIn(value: unknown): string[] {
+  if (Array.isArray(value)) return value.flatMap(keysIn);
+  return isObject(value) ? [...Object.keys(value), ...Object.values(value).flatMap(keysIn)] : [];
 }
 
 function maskSecret(secret: KubeObject, before: KubeObject | undefined): KubeObject {

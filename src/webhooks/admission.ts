@@ -6,7 +6,7 @@ import { createMemory, Scope } from '../engine/scope.js';
 import type { Store } from '../engine/stores/store.js';
 import { describeObject } from '../kinds/kind.js';
 import type { KubeObject, Live, StoredObject } from '../kinds/wire.js';
-import { diff, sendable, type PatchOperation } from '../patch/diff.js';
+import { diff, pathOf, sendable, type PatchOperation } from '../patch/diff.js';
 import { applyMutation } from '../patch/mutation.js';
 import { Redactor } from '../patch/redactor.js';
 import { aborted, type Clock } from '../support/clock.js';
@@ -149,8 +149,9 @@ async function patchFor(
   const edit = (draft: KubeObject): unknown => mutate?.(secrets.learn(draft) as never, { ...withoutIo, loaded });
   const desired = secrets.learn(applyMutation(object, { kind, writer: false, mutate: edit }));
   const patch = sendable(diff(object, desired), desired);
+  const written = patch.map(({ path, value }) => ({ [String(pathOf(path, desired).at(-1))]: value }));
   // The server cannot tell the API server from any other caller, and the caller gets the patch.
-  if (read.isIn(patch.map(({ value }) => value)))
+  if (read.isIn(written))
     throw new KubeSyncerError(
       'the patch holds a value of a Secret that load has read; refer to the Secret instead, as secretKeyRef does',
     );

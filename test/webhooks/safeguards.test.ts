@@ -8,19 +8,30 @@ const metadata = { namespace: 'shop', name: 'key' };
 const key = { apiVersion: 'v1', kind: 'Secret', metadata, data: encodeSecret({ key: 'correct-battery' }) };
 const pod = { apiVersion: 'v1', kind: 'Pod', metadata, spec: { containers: [{ name: 'app' }] } };
 
-function injecting(variableFor: (secret: Json) => Json) {
+function editing(edit: (draft: Json, secret: Json) => unknown, object: object = pod) {
   const hook = defineWebhook(Pod, {
     uses: { reads: [Secret] },
     load: (_pod, { get }) => get(Secret, metadata),
-    mutate: ({ spec }, { loaded }) => void (spec.containers[0]!.env = [{ name: 'KEY', ...variableFor(loaded) }]),
+    mutate: (draft, { loaded }) => void edit(draft, loaded),
   });
-  return admit(defineOperator({ name: 'keys', controllers: [], webhooks: [hook] }), pod, { objects: [key] });
+  return admit(defineOperator({ name: 'keys', controllers: [], webhooks: [hook] }), object, { objects: [key] });
 }
+
+const injecting = (variableFor: (secret: Json) => Json) =>
+  editing(({ spec }, secret) => (spec.containers[0].env = [{ name: 'KEY', ...variableFor(secret) }]));
 
 test('a patch may not hold a value of a Secret that the hook has read, since any caller would get it', async () => {
   await expect(injecting((secret) => ({ value: `Bearer ${secretValue(secret, 'key')}` }))).rejects.toThrow(
     'holds a value of a Secret',
   );
+});
+
+test('a patch may hold that value in a key only if the request does', async () => {
+  const label = (draft: Json, secret: Json) => (draft.metadata.labels[secretValue(secret, 'key')!] = 'new');
+  const labelled = (labels: object) => ({ ...pod, metadata: { ...metadata, labels } });
+  for (const object of [pod, labelled({ app: 'shop' })])
+    await expect(editing(label, object)).rejects.toThrow('holds a value of a Secret');
+  expect((await editing(label, labelled({ 'correct-battery': 'old' }))).allowed).toBe(true);
 });
 
 test('a patch may refer to that Secret', async () => {
