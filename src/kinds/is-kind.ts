@@ -1,4 +1,4 @@
-import type { KindInfo } from './kind.js';
+import type { KindInfo, KindRef } from './kind.js';
 import type { KubeObject, Live } from './wire.js';
 
 /**
@@ -10,6 +10,17 @@ import type { KubeObject, Live } from './wire.js';
  * const deployments = objects.filter((object) => isKind(object, Deployment));
  * console.log(deployments.map(({ status }) => status?.availableReplicas));
  */
-export function isKind<T>(object: Live<KubeObject>, kind: KindInfo<T>): object is Live<KubeObject> & Live<T> {
-  return object.kind === kind.kind && object.apiVersion === kind.apiVersion;
+export function isKind<T>(object: Live<KubeObject>, kind: KindInfo<T>): object is Live<KubeObject> & Live<T>;
+/**
+ * The same for an object that is not stored yet, which you may then edit.
+ *
+ * @example
+ * declare const manifests: string;
+ * for (const object of parseManifests(manifests)) {
+ *   if (isKind(object, Deployment) && object.spec) object.spec.replicas = 3;
+ * }
+ */
+export function isKind<T>(object: KubeObject, kind: KindInfo<T>): object is KubeObject & T;
+export function isKind({ apiVersion, kind }: KindRef, expected: KindRef): boolean {
+  return kind === expected.kind && apiVersion === expected.apiVersion;
 }
