@@ -177,10 +177,12 @@ export class Informer {
   }
 
   #onSuccess(isFirstList: boolean): void {
-    const wasStale = this.#failure?.isLasting;
+    const lasting = this.lastingError;
     this.#failure = undefined;
-    if (wasStale) this.#logger.info({}, 'The cache is in touch with the cluster again');
-    if (wasStale || isFirstList) this.#emit(this.#healthHandlers, 'healed');
+    if (lasting && this.options.isExpected?.(lasting))
+      this.#logger.info({}, 'Syncers with this kind are no longer skipped');
+    else if (lasting) this.#logger.info({}, 'The cache is in touch with the cluster again');
+    if (lasting || isFirstList) this.#emit(this.#healthHandlers, 'healed');
   }
 
   #onFailure(cause: unknown): void {
@@ -199,7 +201,7 @@ export class Informer {
 
     const isNews = error.message !== earlier?.message;
     const fields = { error: error.message };
-    if (isExpected?.(error)) this.#logger[isNews ? 'info' : 'debug'](fields, 'Steps with this kind are skipped');
+    if (isExpected?.(error)) this.#logger[isNews ? 'info' : 'debug'](fields, 'Syncers with this kind are skipped');
     else this.#logger[isNews ? 'warn' : 'debug'](fields, 'The cache is out of touch with the cluster; trying again');
     this.#emit(this.#errorHandlers, error);
     if (isLasting && (!earlierLasting || codeOf(earlierLasting) !== codeOf(error)))

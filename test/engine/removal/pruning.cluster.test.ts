@@ -1,4 +1,4 @@
-import { ClusterRole, ConfigMap, defineController, defineOperator, Namespace } from 'kube-syncer';
+import { ClusterRole, ConfigMap, defineOperator } from 'kube-syncer';
 import { PersistentVolumeClaim, Secret, Service } from 'kube-syncer';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Cache, config } from '../../helpers/cache-operator.js';
