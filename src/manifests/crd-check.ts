@@ -12,8 +12,8 @@ export interface CrdChange {
   /** Such as `spec.users[*].name`. It is empty if the change concerns the whole version. */
   readonly field: string;
   readonly change: string;
-  /** `unserved` means that the objects can no longer be read or written in this version. */
-  readonly effect: Effect | 'unserved';
+  /** `unserved` objects can no longer be read or written in this version, and `migrated` ones are stored in another. */
+  readonly effect: Effect | 'unserved' | 'migrated';
   /** Names and paths only: no value of a stored object is ever reported. */
   readonly objects: readonly (ObjectKey & { readonly paths: readonly string[] })[];
   /** Why the objects could not be listed, in which case any of them may be affected. */
@@ -60,8 +60,14 @@ function differences(live: Crd, wanted: Crd): Difference[] {
     // Without a conversion, the server reads what is stored as if it had been written for the new storage version.
     const heir = storage && !isConverted ? wanted.spec.versions.find((one) => one.storage) : same;
     const [before, after] = [schema?.openAPIV3Schema, heir?.schema?.openAPIV3Schema];
-    const dropped = { field: '', change: 'is no longer served', effect: 'unserved', pathsIn: () => [[]] } as const;
-    const changes = [...(same?.served ? [] : [dropped]), ...(before && after ? schemaChanges(before, after) : [])];
+    const whole = { field: '', pathsIn: () => [[]] };
+    const dropped = { ...whole, change: 'is no longer served', effect: 'unserved' } as const;
+    const replaced = { ...whole, change: 'is no longer the stored version', effect: 'migrated' } as const;
+    const changes = [
+      ...(same?.served ? [] : [dropped]),
+      ...(storage && isConverted && same?.storage === false ? [replaced] : []),
+      ...(before && after ? schemaChanges(before, after) : []),
+    ];
     return changes.map((change) => ({ version, ...change }));
   });
 }

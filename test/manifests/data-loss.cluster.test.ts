@@ -201,6 +201,18 @@ describe('a served conversion', () => {
   });
 });
 
+it('names the objects that a first conversion would store in another version', async () => {
+  const { V1beta1, first, second } = queues(`x${randomUUID().slice(0, 8)}.crd-check.example.com`);
+  await installCrds(first, { kubeConfig });
+  const key = { namespace: await newNamespace(), name: 'jobs' };
+  await admin.create(V1beta1, { metadata: key, spec: { size: 1 } });
+  const [wanted]: Json[] = manifestsFor(second, { only: 'crds' });
+  const live = await admin.get(CustomResourceDefinition, wanted.metadata);
+  expect(await crdChanges(await connect(), live, wanted)).toMatchObject([
+    { version: 'v1beta1', effect: 'migrated', objects: [key] },
+  ]);
+});
+
 it('has plan name each change with its objects, and never a stored value', async () => {
   const size = { type: 'integer' };
   const { kindOf, key } = await installed({ costCentre: text, size }, { costCentre: 'four-four-seven', size: 9 });

@@ -27,6 +27,7 @@ const consequences: Record<CrdChange['effect'], string> = {
   defaulted: 'may depend on it',
   unchecked: 'would fall under it, which only the server can check, on the next edit',
   unserved: 'could no longer be read or written in this version',
+  migrated: 'would be converted, and could then be read only with the conversion',
 };
 
 /** The installed CRDs that the operator's own would change in a way that can matter to stored objects. */
