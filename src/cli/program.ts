@@ -62,6 +62,7 @@ const offlineCommands = (): Record<string, CommandSpec> => ({
       flag('--watch-namespace <name>', 'work only in this namespace, with a Role (repeatable)', namespaces),
       flag('--replicas <count>', 'the number of pods', count),
       flag('--shards <count>', 'split the owners among the pods', count),
+      flag('--webhook-url <url>', 'point the webhooks and conversions here instead of at the Service', text),
       flag('--cluster <name>', 'print the RBAC for this named cluster instead', text),
       outputFlag(),
     ],

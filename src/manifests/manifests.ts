@@ -34,6 +34,8 @@ export interface ManifestOptions {
   readonly module?: string | undefined;
   /** The path of a file in the image that calls `runOperator`, to start in place of the command line. */
   readonly bundle?: string | undefined;
+  /** Takes the place of the webhooks' Service, for an operator that runs outside the cluster. */
+  readonly webhookUrl?: string | undefined;
 }
 
 const argoOptions = 'argocd.argoproj.io/sync-options';
@@ -45,9 +47,9 @@ const builtinNamespaces = ['default', 'kube-system', 'kube-public', 'kube-node-l
  */
 export function manifestsFor(operator: Operator, options: ManifestOptions = {}): KubeObject[] {
   checkOptions(options);
-  const { only, namespace = 'default', cluster = defaultCluster, shards } = options;
+  const { only, namespace = 'default', cluster = defaultCluster, shards, webhookUrl: url } = options;
   const here = namesOfCluster(operator, cluster);
-  const crds = (only === 'rbac' ? [] : placedCrds(operator, { namespace }))
+  const crds = (only === 'rbac' ? [] : placedCrds(operator, { namespace, url }))
     .filter(({ clusters }) => clusters.some((name) => here.includes(name)))
     .map(({ crd }) => (isTooLargeToAnnotate(crd) ? annotated(crd, { [argoOptions]: 'ServerSideApply=true' }) : crd))
     .map(neverPruned);
@@ -57,7 +59,7 @@ export function manifestsFor(operator: Operator, options: ManifestOptions = {}):
   const objects = rbacFor(operator, { namespace, watchNamespaces, cluster, sharded: shards !== undefined });
   if (cluster === defaultCluster) objects.push(...webhookSecret(operator, { namespace }));
   if (cluster === defaultCluster && !only) {
-    objects.push(...webhookObjects(operator, { namespace, watchNamespaces }));
+    objects.push(...webhookObjects(operator, { namespace, url, watchNamespaces }));
     objects.push(deploymentFor(operator, { ...options, namespace }));
   }
   const needsNamespace = !only && options.createNamespace === true && !builtinNamespaces.includes(namespace);

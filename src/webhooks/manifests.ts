@@ -5,11 +5,10 @@ import { CustomResourceDefinition, Secret } from '../kinds/builtin.js';
 import { groupOf, type Resource } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { configurationKinds, configurationsFor } from './configurations.js';
-import { serviceName, servicePort, webhookPort } from './endpoint.js';
+import { serviceName, servicePort, webhookPort, type Endpoint } from './endpoint.js';
 
 /** Where an operator is deployed, and the only namespaces that it works in. */
-interface Deployed {
-  readonly namespace: string;
+interface Deployed extends Endpoint {
   readonly watchNamespaces?: readonly string[] | undefined;
 }
 
@@ -37,7 +36,7 @@ export function webhookSecret(operator: Operator, { namespace }: Deployed): Kube
 }
 
 /** The Service and the webhook configurations. */
-export function webhookObjects(operator: Operator, { namespace, watchNamespaces }: Deployed): KubeObject[] {
+export function webhookObjects(operator: Operator, { namespace, url, watchNamespaces }: Deployed): KubeObject[] {
   if (!hasWebhooks(operator)) return [];
   const service = {
     apiVersion: 'v1',
@@ -49,7 +48,7 @@ export function webhookObjects(operator: Operator, { namespace, watchNamespaces 
       ports: [{ name: 'https', port: servicePort, targetPort: portName }],
     },
   };
-  return [service, ...configurationsFor(operator, { namespace, namespaces: watchNamespaces })];
+  return [service, ...configurationsFor(operator, { namespace, url, namespaces: watchNamespaces })];
 }
 
 /** What serving webhooks takes: certificates, CA bundles, storage migration and the hooks' reads. */

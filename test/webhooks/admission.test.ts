@@ -153,6 +153,16 @@ describe('the manifests', () => {
     ]);
   });
 
+  it('point at a given URL instead of the Service', () => {
+    const objects: Json[] = manifestsFor(second, { webhookUrl: 'https://127.0.0.1:9443' });
+    const hooks = objects.flatMap(({ spec, webhooks = [] }) => spec?.conversion?.webhook ?? webhooks);
+    expect(hooks.map(({ clientConfig }) => clientConfig)).toEqual([
+      { url: 'https://127.0.0.1:9443/convert/versions' },
+      { url: 'https://127.0.0.1:9443/owner/queue' },
+      { url: 'https://127.0.0.1:9443/scale/queue' },
+    ]);
+  });
+
   it("keep a webhook out of the operator's namespace and kube-system", () => {
     const operator = withHooks(defineWebhook(Pod, { namespaceSelector: { team: 'a' }, mutate() {} }));
     const { webhooks }: Json = manifestsFor(operator, { namespace: 'ops' }).find((object) => object['webhooks']);
