@@ -30,13 +30,10 @@ export async function sync(pass: Pass): Promise<Findings> {
   const outcomes = await runSteps(pass, remover);
   const all = [...outcomes.values()];
   const failures = all.flatMap(({ failure }) => failure ?? []);
-  let remainder: Remainder | undefined;
-  try {
-    if (failures.length === 0) remainder = await remover.prune(outcomes);
-    else await recordKeptKinds(pass, pass.scope.section(), outcomes);
-  } catch (error) {
-    failures.push(asFailure(error, { ...pass.handle.target('prune'), phase: 'evaluate' }));
-  }
+  const fail = (error: unknown): undefined =>
+    void failures.push(asFailure(error, { ...pass.handle.target('prune'), phase: 'evaluate' }));
+  const remainder = failures.length === 0 ? await remover.prune(outcomes).catch(fail) : undefined;
+  if (!remainder) await recordKeptKinds(pass, pass.scope.section(), outcomes).catch(fail);
   warnOfRegenerated(pass, outcomes, decisions);
 
   const lesser = [

@@ -8,7 +8,7 @@ import type { Scope } from '../scope.js';
 import { placedId, targetOf, type Target } from '../target.js';
 import { read } from '../writes/converge.js';
 import { annotationOf, identify, keptKindsIn, operatorLabel, setKeptKinds } from '../writes/ownership-annotation.js';
-import { canReference, Ownership, provenAnnotation } from '../writes/ownership.js';
+import { canReference, isOwnedBy, Ownership, provenAnnotation } from '../writes/ownership.js';
 import { retie } from '../writes/retie.js';
 import type { Unasked } from './candidate.js';
 import { isContainer } from './consequences.js';
@@ -27,7 +27,7 @@ interface Container {
 
 const askAgainAfterMs = 3_600_000;
 
-/** Adds the kinds of the kept children that the steps have written. It is for a pass that fails, and so does not search. */
+/** Adds the kinds of the kept children that the steps have written. It is for a failed pass, which has no search. */
 export async function recordKeptKinds(pass: Pass, scope: Scope, outcomes: Outcomes): Promise<void> {
   for (const container of containersOf(pass, outcomes, []))
     await update(pass, scope, container, () => Promise.resolve(true));
@@ -103,8 +103,9 @@ async function update(
   const terms = { byReference, sameCluster, adopt: false, otherVersions: controller.kind.otherVersions };
   const edit = (current: StoredObject): KubeObject | undefined => {
     const kinds = [...new Set([...keptKindsIn(current), ...seen])].filter((kind) => !gone.has(kind)).sort();
-    if (equal(kinds, keptKindsIn(current)) || !equal(annotationOf(current), annotation) || !isChildOf(pass, current))
-      return undefined;
+    // After a rollback, release 0.1 puts the owner reference back and leaves the record.
+    const isRight = equal(kinds, keptKindsIn(current)) && !(kinds.length > 0 && isOwnedBy(current, owner));
+    if (isRight || !equal(annotationOf(current), annotation) || !isChildOf(pass, current)) return undefined;
     return new Ownership(owner, annotation, terms).apply(setKeptKinds(current, kinds));
   };
   const { syncer } = annotation;
@@ -122,7 +123,7 @@ async function mayStillHold(pass: Pass, container: Target, kind: string): Promis
   if (!site || scope.memory.has(key)) return true;
   const namespace = groupKind(container.kind) === 'Namespace' ? container.key.name : undefined;
   const objects = await site.store
-    .list(site.kind, { namespace, selector: { [operatorLabel]: scope.operator } }, 'server')
+    .list(site.kind, { namespace, selector: { [operatorLabel]: scope.operator }, isExhaustive: true }, 'server')
     .catch(() => undefined);
   const isKept = (object: StoredObject): boolean =>
     annotationOf(object)?.keep === true && annotationOf(object)?.owner === identify(owner, owner.metadata);

@@ -44,8 +44,10 @@ export class LiveStore implements Store {
     return object && noteManagedFields(sealed(object), object.metadata.managedFields);
   }
 
-  async list(resource: Resource, { namespace, selector }: Query): Promise<StoredObject[]> {
+  async list(resource: Resource, { namespace, selector, isExhaustive }: Query): Promise<StoredObject[]> {
     this.#admit(namespace);
+    if (isExhaustive && resource.namespaced && !namespace && this.#namespaces)
+      throw new KubeSyncerError(`there may be ${resource.plural} outside the operator's namespaces`);
     const labelSelector = selector && formatSelector(selector);
     const namespaces = !resource.namespaced ? [undefined] : namespace ? [namespace] : (this.#namespaces ?? [undefined]);
     const options = { ...this.#read, transform: sealed };

@@ -14,6 +14,8 @@ export interface Query {
   /** Without it, every namespace that the operator works in. */
   readonly namespace?: string | undefined;
   readonly selector?: Selector | undefined;
+  /** Has the server's list fail rather than leave out the namespaces that the operator does not work in. */
+  readonly isExhaustive?: boolean;
   /** In a search for children, the namespaces where the owner is known to have some. A denial there is not passed over. */
   readonly knownIn?: readonly (string | undefined)[] | undefined;
   /** In a search for children, is told of each namespace whose denial is passed over. */

@@ -56,6 +56,25 @@ describe('the owner reference of a Namespace, by which the garbage collector wou
     expect(await references()).toBe(0);
   });
 
+  test('is removed although the search for unwanted children fails', async () => {
+    const { owner, space, records, controllerOf, references } = await tenant();
+    const { engine } = await testEngine({ clusters: { far: await cluster.user(uniqueName('far')) } });
+    const notInstalled = records({ ...unwanted, cluster: 'far' }, customKind({}).kind);
+    const controller = controllerOf({ space: space(), records: records(), notInstalled });
+    await expect(engine.sync(controller, owner)).rejects.toThrow('gadgets');
+    expect(await references()).toBe(0);
+  });
+
+  test('is removed again after a rollback to 0.1 has put it back, although its syncer writes nothing', async () => {
+    const { name, sync, space, records, references } = await tenant();
+    await sync({ space: space() });
+    const { ownerReferences } = (await admin.get(Namespace, { name })).metadata;
+    await sync({ space: space(), records: records() });
+    await admin.mergePatch(Namespace, { name }, { metadata: { ownerReferences } });
+    await sync({ space: space(unwanted), records: records() });
+    expect(await references()).toBe(0);
+  });
+
   test('is removed for a child that its syncer began to keep as it stopped wanting it', async () => {
     const { sync, space, records, references } = await tenant();
     await sync({ space: space(), records: records({ deletion: 'delete' }) });
@@ -170,6 +189,18 @@ describe('not pruned', () => {
     const { engine } = await testEngine({ namespaces: ['default'] });
     await engine.sync(controllerOf({ space: space(unwanted), records: records(unwanted) }), owner);
     expect(await phase()).toBe('Active');
+  });
+
+  test("a CRD with a kept object in a namespace that is no longer among the operator's", async () => {
+    const { owner, sync, space, records, controllerOf } = await tenant();
+    const Gadget = await customKind({}).install();
+    const key = { name: `${Gadget.plural}.${Gadget.apiVersion.split('/')[0]}` };
+    const crd = (options: Json = {}) =>
+      ClusterRole.owns(CustomResourceDefinition, { name: () => key.name, adopt: true, mutate() {}, ...options });
+    await sync({ space: space(), crd: crd(), gadget: records({}, Gadget) });
+    const { engine } = await testEngine({ namespaces: ['default'] });
+    await engine.sync(controllerOf({ crd: crd(unwanted), gadget: records(unwanted, Gadget) }), owner);
+    expect((await admin.get(CustomResourceDefinition, key))?.metadata).not.toHaveProperty('deletionTimestamp');
   });
 
   test.each([
