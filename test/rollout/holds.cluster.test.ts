@@ -140,7 +140,7 @@ it('deletes data only for the owner and the version that were approved, and lets
   await fleet.stop();
   const [again, vague] = await Promise.all([fleet.cli(['approve', 'shop/shop-0']), fleet.cli(['approve', 'shops'])]);
   expect(again).toMatchObject({ code: 1, stderr: expect.stringContaining('is not waiting for approval') });
-  expect(vague).toMatchObject({ code: 1, stderr: expect.stringContaining('or pass shops --all') });
+  expect(vague).toMatchObject({ code: 2, stderr: expect.stringContaining('or pass shops --all') });
   expect((await fleet.cli(['approve', 'shops', '--all'])).stderr).toContain('2 owners approved');
   await fleet.run({ version: '3', hasTypo: true });
   await fleet.reaches('3', { done: 1, 'awaiting approval': 2 });

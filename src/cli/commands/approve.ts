@@ -3,7 +3,7 @@ import { describeObject } from '../../kinds/kind.js';
 import type { StoredObject } from '../../kinds/wire.js';
 import { diff } from '../../patch/diff.js';
 import { awaitsApproval, recordsOf, withRecord, type Upgrade } from '../../rollout/record.js';
-import { isApiError } from '../../support/errors.js';
+import { ConfigError, isApiError } from '../../support/errors.js';
 import { announce, connectWithoutModule } from '../cluster/connect.js';
 import { parseTarget } from '../cluster/find-kind.js';
 import { findOwners } from '../cluster/find-owners.js';
@@ -18,7 +18,7 @@ const mostAttempts = 10;
 export default async function approve(target: string, flags: ApproveFlags): Promise<number> {
   const { kind, name } = parseTarget(target);
   if ((name === undefined) !== (flags.all === true))
-    throw new InvalidError([`name one owner, as in ${kind}/NAME, or pass ${kind} --all`]);
+    throw new ConfigError(`name one owner, as in ${kind}/NAME, or pass ${kind} --all`);
   const connections = await connectWithoutModule(flags);
   announce('Writing to', connections);
   const { client } = connections.get();
