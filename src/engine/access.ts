@@ -1,6 +1,7 @@
 import { accessOfUses, kindAndCluster, readVerbs, type Access } from '../dsl/access.js';
 import { defaultCluster } from '../dsl/clusters.js';
 import { keepsInventory, type AnyController, type PlainController, type SyncController } from '../dsl/controller.js';
+import { isContainer } from './removal/consequences.js';
 import { verbOf } from './verbs/index.js';
 
 interface Derived {
@@ -39,12 +40,12 @@ function ofSyncers(controller: SyncController, home: string, clusterNames: reado
       (access.cluster ? [access.cluster] : clusters).map((name) => ({ ...access, cluster: name })),
     );
   });
-  const retired = (controller.retired ?? []).map((use): Access => ({
-    ...kindAndCluster(use, home),
-    verbs: [...readVerbs, 'delete'],
-    cache: 'children',
-    optional: true,
-  }));
+  const retired = (controller.retired ?? []).map((use): Access => {
+    const { kind, cluster } = kindAndCluster(use, home);
+    // A Namespace or a CRD that holds a kept child is patched, so that it does not go with its owner.
+    const verbs = [...readVerbs, ...(isContainer(kind) ? ['patch'] : []), 'delete'];
+    return { kind, cluster, verbs, cache: 'children', optional: true };
+  });
   return {
     refersToOwner: declarations.some(
       (one) => (verbOf(one).children && one.deletion !== 'keep') ?? one.uses?.owns?.length,

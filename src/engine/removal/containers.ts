@@ -2,6 +2,7 @@ import { CustomResourceDefinition, Namespace } from '../../kinds/builtin.js';
 import { groupKind, groupOf } from '../../kinds/kind.js';
 import type { KubeObject, StoredObject } from '../../kinds/wire.js';
 import { equal } from '../../support/json.js';
+import { isDenied } from '../failure.js';
 import { syncedIn, type Outcomes } from '../pass/outcome.js';
 import type { Pass } from '../pass/pass.js';
 import type { Scope } from '../scope.js';
@@ -23,6 +24,7 @@ import { declaredSites } from './sites.js';
 interface Container {
   readonly target: Target;
   readonly seen: Set<string>;
+  readonly isRetired: boolean;
 }
 
 const askAgainAfterMs = 3_600_000;
@@ -30,7 +32,7 @@ const askAgainAfterMs = 3_600_000;
 /** Adds the kinds of the kept children that the steps have written. It is for a failed pass, which has no search. */
 export async function recordKeptKinds(pass: Pass, scope: Scope, outcomes: Outcomes): Promise<void> {
   for (const container of containersOf(pass, outcomes, []))
-    await update(pass, scope, container, () => Promise.resolve(true));
+    await update(pass, scope, container, () => Promise.resolve(true)).catch(excusing(container));
 }
 
 /** Brings the records up to date after a search. Gives the children that it found, as they are now. */
@@ -42,22 +44,24 @@ export async function reviewKeptKinds(
 ): Promise<Unasked[]> {
   const updated = new Map<string, StoredObject>();
   for (const container of containersOf(pass, outcomes, children)) {
-    const object = await update(pass, scope, container, (kind) => mayStillHold(pass, container.target, kind));
+    const stays = (kind: string): Promise<boolean> => mayStillHold(pass, container.target, kind);
+    const object = await update(pass, scope, container, stays).catch(excusing(container));
     if (object) updated.set(object.metadata.uid, object);
   }
   return children.map((child) => ({ ...child, object: updated.get(child.object.metadata.uid) ?? child.object }));
 }
 
-/** The containers that hold a kept child or have a record, among the kinds that the operator may patch. */
+/** The containers that hold a kept child or have a record, among the kinds that are owned or retired. */
 function containersOf(pass: Pass, outcomes: Outcomes, children: readonly Unasked[]): Container[] {
-  const sites = declaredSites(pass).filter(({ kind, isRetired }) => isContainer(kind) && !isRetired);
+  const sites = declaredSites(pass).filter(({ kind }) => isContainer(kind));
   if (sites.length === 0) return [];
   const containers = new Map<string, Container>();
   const note = (target: Target, kinds: readonly string[]): void => {
     const site = sites.find(({ store, kind }) => store === target.store && groupKind(kind) === groupKind(target.kind));
-    const container = containers.get(placedId(target)) ?? { target, seen: new Set() };
+    if (!site) return;
+    const container = containers.get(placedId(target)) ?? { target, seen: new Set(), isRetired: site.isRetired };
     for (const kind of kinds) container.seen.add(kind);
-    if (site) containers.set(placedId(target), container);
+    containers.set(placedId(target), container);
   };
   // An item that fails after its write is not among the synced.
   const written = pass.scope.changes.flatMap(({ target, after }) => (after ? { target, object: after } : []));
@@ -72,6 +76,13 @@ function containersOf(pass: Pass, outcomes: Outcomes, children: readonly Unasked
   return [...containers.values()];
 }
 
+/** The RBAC for a retired kind may not have been applied yet, and the operator has to keep working. */
+function excusing({ isRetired }: Container): (error: unknown) => undefined {
+  return (error) => {
+    if (!isRetired || !isDenied(error)) throw error;
+  };
+}
+
 function containersAround({ syncer, store, kind, key: { namespace } }: Target): Target[] {
   const crd = { name: `${kind.plural}.${groupOf(kind)}` };
   return [
@@ -84,7 +95,7 @@ function isChildOf({ scope, controller, owner }: Pass, object: StoredObject): bo
   return provenAnnotation(object, scope.operator, owner.metadata.uid)?.controller === controller.name;
 }
 
-/** Gives the container if it was changed. `stays` is asked about the recorded kinds of which the pass saw no child. */
+/** Gives the container as it is afterwards. `stays` is asked about the recorded kinds of which the pass saw no child. */
 async function update(
   pass: Pass,
   scope: Scope,

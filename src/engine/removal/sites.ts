@@ -15,7 +15,7 @@ export interface Site {
 }
 
 export interface DeclaredSite extends Site {
-  /** Set if no syncer owns the kind there. The operator may then be denied it, and never patches it. */
+  /** Set if no syncer owns the kind there. The operator may then be denied it. */
   readonly isRetired: boolean;
   /** Whether it is fine for the kind not to be served. */
   readonly mayBeUnserved: boolean;

@@ -89,6 +89,20 @@ describe('the owner reference of a Namespace, by which the garbage collector wou
     expect(await references()).toBe(0);
   });
 
+  test('is removed when Namespaces are retired just as a child is kept, once the RBAC allows that', async () => {
+    const { owner, sync, space, records, references, controllerOf } = await tenant();
+    await sync({ space: space(), records: records({ deletion: 'delete' }) });
+    const controller = controllerOf({ records: records() }, { retired: [Namespace] });
+    const referencesWithRbacOf = async (granted: Json) => {
+      const { engine } = await testEngine({ kubeConfig: await asServiceAccount(operatorOf(granted)) });
+      await engine.sync(controller, owner);
+      return references();
+    };
+    await sync({ records: records() });
+    expect(await referencesWithRbacOf(controllerOf({ records: records() }))).toBe(1);
+    expect(await referencesWithRbacOf(controller)).toBe(0);
+  });
+
   test('stays if the kept child was refused', async () => {
     const { sync, space, records, references } = await tenant();
     const invalid = records({ mutate: (map: Json) => void (map.data['no spaces'] = '') });
