@@ -1,4 +1,5 @@
 import { KubeSyncerError, messageOf } from '../support/errors.js';
+import { placesIn } from '../support/stack.js';
 import { noteError } from './terminal.js';
 import { InputError, UnreadableError } from '../yaml/input-error.js';
 
@@ -17,4 +18,20 @@ export function reportFailure(error: unknown): number {
   const isInvalid =
     error instanceof InvalidError || (error instanceof InputError && !(error instanceof UnreadableError));
   return isInvalid ? exitCodes.invalid : exitCodes.error;
+}
+
+/**
+ * Node prints an error that nothing catches with its message and all its fields, such as the arguments of a `spawn`.
+ * Those may quote a Secret, so the process ends before that, with only the error's type and places.
+ */
+export function reportCrashes(): void {
+  process.on('uncaughtExceptionMonitor', (thrown: unknown) => {
+    // Node prints nothing if the author handles such errors.
+    if (process.listenerCount('uncaughtException') > 0 || process.hasUncaughtExceptionCaptureCallback()) return;
+    const { name, code, syscall }: Partial<NodeJS.ErrnoException> = thrown instanceof Error ? thrown : {};
+    const type = [name ?? typeof thrown, code, syscall].filter(Boolean).join(', ');
+    const what = `nothing caught an error (${type}). Its message is left out, as it could quote a Secret`;
+    noteError([what, ...placesIn(thrown)].join('\n  at '));
+    process.exit(exitCodes.error);
+  });
 }

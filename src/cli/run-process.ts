@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { exitCodes, reportFailure } from './failure.js';
+import { exitCodes, reportCrashes, reportFailure } from './failure.js';
 import { exitWhenFlushed, ignoreClosedPipes } from './terminal.js';
 
 /** A command that reports wrong usage and then throws, as do its subcommands. */
@@ -18,6 +18,7 @@ function withoutUnknownValue(message: string): string {
 /** Runs a command with the arguments of this process, reports any failure, and ends the process. */
 export async function runProcess(command: Command): Promise<never> {
   ignoreClosedPipes();
+  reportCrashes();
   try {
     await command.parseAsync();
   } catch (error) {

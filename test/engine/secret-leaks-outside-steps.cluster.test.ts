@@ -85,6 +85,16 @@ describe('the command line', () => {
     await operator.waitFor(/RangeError.*operator\.ts:\d.*nothing awaited/);
     expect(leaksIn(operator.output)).toEqual([]);
   });
+
+  it.each([
+    ['run', 'an exception', 'setTimeout(() => fail(owner))'],
+    ['sync', 'a rejection', 'Promise.resolve(owner).then(fail)'],
+  ])('ends %s with only the type and place of %s that nothing catches', async (command, _what, code) => {
+    const step = `Secret.external({ sync: ({ owner }) => new Promise(() => ${code}) })`;
+    const result = await runCli([command, ...(await argumentsFor(`{ syncers: { step: ${step} } }`))]);
+    expect(result).toMatchObject({ code: 2, stderr: expect.stringMatching(/RangeError.*\n.*operator\.ts:\d/) });
+    expect(leaksIn(result)).toEqual([]);
+  });
 });
 
 it.each(['root:', 'admin:', 'user12:'])('masks in a plan a value that is base64-encoded behind %s', async (prefix) => {

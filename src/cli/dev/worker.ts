@@ -3,7 +3,7 @@ import { createLogger } from '../../runtime/default-logger.js';
 import { createManager } from '../../runtime/manager.js';
 import { applyAll } from '../cluster/apply-all.js';
 import { Workspace } from '../cluster/workspace.js';
-import { reportFailure } from '../failure.js';
+import { reportCrashes, reportFailure } from '../failure.js';
 import type { FileFlags, LogFlags } from '../flags.js';
 import { loadOperator } from '../load.js';
 import { readResources } from '../resources.js';
@@ -46,5 +46,6 @@ process.on('disconnect', () => {
 // Ctrl-C reaches the whole process group, and is the parent's to handle.
 process.on('SIGINT', () => undefined);
 ignoreClosedPipes();
+reportCrashes();
 await work(JSON.parse(process.argv[2] ?? '') as Assignment).catch((error) => (process.exitCode = reportFailure(error)));
 await exitWhenFlushed();
