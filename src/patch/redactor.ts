@@ -1,7 +1,7 @@
 import { isSecret } from '../kinds/kind.js';
 import { lastApplied } from '../kinds/secrets.js';
 import type { KubeObject } from '../kinds/wire.js';
-import { equal, isObject, setOwn, type JsonObject } from '../support/json.js';
+import { isObject, setOwn, type JsonObject } from '../support/json.js';
 import type { PatchOperation } from './diff.js';
 import { reservedPrefix } from './draft.js';
 import { displacedStrings, lostLines, namesIn } from './former-values.js';
@@ -78,13 +78,18 @@ export class Redactor {
     return this.learn(subject);
   }
 
-  /** Whether a string holds a value or a new fragment, or a new key a long value. New means not in the subject. */
-  isIn(root: unknown): boolean {
+  /**
+   * Whether a string holds a value or a new fragment, or a new key a long value. New means not in the subject. A string
+   * that is one of the `names` does not count.
+   */
+  isIn(root: unknown, names: ReadonlySet<string>): boolean {
     if (!this.knowsSecrets) return false;
-    const texts = stringsIn(root);
-    const marker = this.#read().markerFor(texts, this.#isKnown);
-    const newKeys = keysIn(root).filter((key) => !this.#isKnown?.(key));
-    return texts.some((text) => masked(text, marker) !== text) || !equal(this.paths(newKeys), newKeys);
+    const texts = stringsIn(root).filter((text) => !names.has(text));
+    const values = this.#read();
+    const marker = values.markerFor(texts, this.#isKnown);
+    // Each look into the subject reads all of it, so that comes last.
+    const isLeaking = (key: string): boolean => masked(key, values.markLongValues) !== key && !this.#isKnown?.(key);
+    return texts.some((text) => masked(text, marker) !== text) || keysIn(root).some(isLeaking);
   }
 
   get knowsSecrets(): boolean {

@@ -4,7 +4,7 @@ import { previewEffects } from '../engine/effects.js';
 import { declaredOperations } from '../engine/operations.js';
 import { createMemory, Scope } from '../engine/scope.js';
 import type { Store } from '../engine/stores/store.js';
-import { describeObject } from '../kinds/kind.js';
+import { describeObject, isSecret } from '../kinds/kind.js';
 import type { KubeObject, Live, StoredObject } from '../kinds/wire.js';
 import { diff, pathOf, sendable, type PatchOperation } from '../patch/diff.js';
 import { applyMutation } from '../patch/mutation.js';
@@ -141,9 +141,16 @@ async function patchFor(
   const { get, list, signal, log, ...withoutIo } = context;
   const read = new Redactor();
   read.learnSubject({ ...object, kind: 'Request' });
+  // A reference spells a Secret's name and key. They are not secret, even if a value such as the user's name is in them.
+  const names = new Set<string>();
+  const learn = <T extends KubeObject | undefined>(one: T): T => {
+    if (one && isSecret(one))
+      for (const name of [one.metadata.name, ...Object.keys(one['data'] ?? {})]) names.add(name);
+    return read.learn(one);
+  };
   const reads = {
-    get: async (...call: Parameters<typeof get>) => read.learn(await get(...call)),
-    list: async (...call: Parameters<typeof list>) => (await list(...call)).map((one) => read.learn(one)),
+    get: async (...call: Parameters<typeof get>) => learn(await get(...call)),
+    list: async (...call: Parameters<typeof list>) => (await list(...call)).map(learn),
   };
   const loaded = await load?.(object as Live<KubeObject>, { ...context, ...reads } as typeof context);
   const edit = (draft: KubeObject): unknown => mutate?.(secrets.learn(draft) as never, { ...withoutIo, loaded });
@@ -151,7 +158,7 @@ async function patchFor(
   const patch = sendable(diff(object, desired), desired);
   const written = patch.map(({ path, value }) => ({ [String(pathOf(path, desired).at(-1))]: value }));
   // The server cannot tell the API server from any other caller, and the caller gets the patch.
-  if (read.isIn(written))
+  if (read.isIn(written, names))
     throw new KubeSyncerError(
       'the patch holds a value of a Secret that load has read; refer to the Secret instead, as secretKeyRef does',
     );

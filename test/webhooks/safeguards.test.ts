@@ -34,6 +34,19 @@ test('a patch may hold that value in a key only if the request does', async () =
   expect((await editing(label, labelled({ 'correct-battery': 'old' }))).allowed).toBe(true);
 });
 
+test("a patch may name that Secret and its keys, although they hold a value such as the user's name", async () => {
+  const secretKeyRef = { name: 'postgres-login', key: 'postgres-password' };
+  const login = { namespace: 'shop', name: secretKeyRef.name };
+  const data = encodeSecret({ user: 'postgres', [secretKeyRef.key]: 'correct-battery' });
+  const hook = defineWebhook(Pod, {
+    uses: { reads: [Secret] },
+    load: (_pod, { get }) => get(Secret, login),
+    mutate: ({ spec }) => void (spec.containers[0]!.env = [{ name: 'KEY', valueFrom: { secretKeyRef } }]),
+  });
+  const operator = defineOperator({ name: 'keys', controllers: [], webhooks: [hook] });
+  expect((await admit(operator, pod, { objects: [{ ...key, metadata: login, data }] })).allowed).toBe(true);
+});
+
 test('a patch may refer to that Secret', async () => {
   const { allowed } = await injecting((secret) => ({
     valueFrom: { secretKeyRef: { name: secret.metadata.name, key: 'key' } },
