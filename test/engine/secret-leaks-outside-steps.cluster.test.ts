@@ -68,7 +68,9 @@ describe('the command line', () => {
     const namespace = await newNamespace();
     await admin.create(Secret, { metadata: { namespace, name: 'main' }, data: encodeSecret({ key: markers.long }) });
     const module = `import { ConfigMap, defineController, defineOperator, Secret, secretValue } from 'kube-syncer';
-      const fail = (secret) => { throw new RangeError('cannot use ' + secretValue(secret, 'key')); };
+      // The second line ends as a frame of a stack does.
+      const messageFor = (key) => 'cannot use ' + key + '\\ncat /dump | psql db://app:' + key + '@db:5432';
+      const fail = (secret) => { throw new RangeError(messageFor(secretValue(secret, 'key'))); };
       export default defineOperator({ name: 'leaky', controllers: [defineController(Secret, ${controller})] });`;
     const folder = folderWith({ 'operator.ts': module });
     return [`${folder}/operator.ts`, '--kubeconfig', await cluster.user(namespace), '-n', namespace];
