@@ -1,7 +1,7 @@
 import { isSecret } from '../kinds/kind.js';
 import { lastApplied } from '../kinds/secrets.js';
 import type { KubeObject } from '../kinds/wire.js';
-import { isObject, setOwn, type JsonObject } from '../support/json.js';
+import { getOwn, isObject, setOwn, type JsonObject } from '../support/json.js';
 import type { PatchOperation } from './diff.js';
 import { reservedPrefix } from './draft.js';
 import { displacedStrings, lostLines, namesIn } from './former-values.js';
@@ -187,11 +187,23 @@ function secretFields(secret: KubeObject): string[] {
   return Object.keys(secret).filter((field) => !publicFields.has(field));
 }
 
+/** The maps of values that are indented too far, and so have become part of the metadata. */
+function misplacedFields({ metadata }: KubeObject): string[] {
+  return ['data', 'stringData'].filter((field) => getOwn(metadata, field) !== undefined);
+}
+
 /** A mistake in a manifest can make text or a list of what should be a map, and its values are secret all the same. */
 function valuesOf(secret: KubeObject): string[] {
+  // Without a space after the colon, YAML makes one key of `{password:value}`. No valid key has a colon.
+  const inKey = (key: string): string[] => /:(.+)/s.exec(key)?.slice(1) ?? [];
   const leavesOf = (value: unknown): unknown[] =>
-    typeof value === 'object' && value ? Object.values(value).flatMap(leavesOf) : [value];
-  return leavesOf(secretFields(secret).map((field) => secret[field] ?? {})).map(String);
+    typeof value === 'object' && value
+      ? Object.entries(value).flatMap(([key, part]) => [...inKey(key), ...leavesOf(part)])
+      : [value];
+  return leavesOf([
+    ...secretFields(secret).map((field) => secret[field] ?? {}),
+    ...misplacedFields(secret).map((field) => getOwn(secret.metadata, field) ?? {}),
+  ]).map(String);
 }
 
 function stringsIn(root: unknown): string[] {
@@ -206,7 +218,8 @@ function keysIn(value: unknown): string[] {
 }
 
 function maskSecret(secret: KubeObject, before: KubeObject | undefined): KubeObject {
-  const result = { ...secret };
+  const result = { ...secret, metadata: { ...secret.metadata } };
+  for (const field of misplacedFields(secret)) setOwn(result.metadata, field, mask);
   const old = isObject(before?.['data']) ? before['data'] : {};
   for (const field of secretFields(secret)) {
     const data = secret[field];
