@@ -1,6 +1,7 @@
 import { describeObject, groupKind } from '../../kinds/kind.js';
 import type { KubeObject } from '../../kinds/wire.js';
 import { merge } from '../../patch/merge.js';
+import { resourceFields } from '../../schema/fields.js';
 import { KubeSyncerError } from '../../support/errors.js';
 import { isObject, valueAt } from '../../support/json.js';
 import { askForList } from '../ask.js';
@@ -27,6 +28,7 @@ export const applies: Verb = {
     const seen = new Set<string>();
     for (const item of objects.map((object) => setting.scope.secrets.learn(object))) {
       const { target } = locateObject(setting, { ...context, item });
+      rejectUnknownMetadata(item);
       if (seen.has(placedId(target))) throw new KubeSyncerError(`objects has ${target.object} twice`);
       seen.add(placedId(target));
     }
@@ -57,6 +59,14 @@ function identified(object: unknown, position: number): KubeObject {
   );
   if (!isObject(object) || missing) throw new KubeSyncerError(`objects[${position}] has no ${missing?.join('.')}`);
   return object as KubeObject;
+}
+
+/** Only a part of the metadata is sent, so the server would never see content that was indented into it by mistake. */
+function rejectUnknownMetadata(object: KubeObject): void {
+  const known = resourceFields.metadata.properties;
+  const unknown = Object.keys(object.metadata).find((field) => !Object.hasOwn(known, field));
+  if (unknown !== undefined)
+    throw new KubeSyncerError(`${describeObject(object, object.metadata)} has the unknown field metadata.${unknown}`);
 }
 
 function locateObject(setting: StepSetting, context: StepContext): Named {

@@ -61,6 +61,7 @@ test.each([
   ],
   ['another namespace', map('b', { namespace: 'kube-system' }), 'otherNamespaces can allow that'],
   ['an object twice', map('a'), 'twice'],
+  ['content under metadata', map('b', { data: { a: '1' } }), 'ConfigMap b has the unknown field metadata.data'],
   [
     'an object without a name',
     { apiVersion: 'v1', kind: 'ConfigMap', metadata: {} },
