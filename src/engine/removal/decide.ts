@@ -9,7 +9,7 @@ import { identify, keptKindsIn } from '../writes/ownership-annotation.js';
 import { canReference, isOwnedBy } from '../writes/ownership.js';
 import type { Candidate, Decision, Leftovers, Replaced, Situation, Unasked, Verdict } from './candidate.js';
 import { contentTestOf } from './consequences.js';
-import { canHandOverPods, deletesItsClaims, hasOldPods, isMountable, mayHavePods } from './workloads.js';
+import { canHandOverPods, deletesItsClaims, hasOldPods, isMountable, isWorkload, mayHavePods } from './workloads.js';
 
 /**
  * Decides every removal: a prune, a `deletes`, a recreation, an external clean-up, and what goes with a deleted owner.
@@ -63,7 +63,7 @@ function unaskedChild(child: Unasked, situation: Situation): Verdict {
   const { object, annotation } = child;
   const ofKind = steps.filter((step) => wishes.get(step)?.kinds.has(groupKind(object)));
   const unsure = ofKind.filter((step) => wishes.get(step)?.objects === 'any');
-  const maker = ofKind.find(({ key }) => key === annotation.syncer);
+  const maker = steps.find((step) => step.key === annotation.syncer && wishes.has(step));
 
   const wanting = ofKind.find((step) => wants(wishes.get(step)?.objects, object));
   if (wanting) return { action: 'keep', reason: `${wanting.key} still wants it` };
@@ -71,16 +71,17 @@ function unaskedChild(child: Unasked, situation: Situation): Verdict {
   if (maker && unsure.includes(maker))
     return { action: 'keep', undecided: [maker], reason: `${maker.key} cannot say yet whether it wants it` };
 
-  // If the syncer that made it is gone, it may have been renamed, so every step of the child's kind has to be done.
-  const makers = maker ? [maker] : ofKind;
+  // If its syncer is gone or has dropped the kind, another may have taken over, so every step of that kind counts too.
+  const isDropped = !maker || !ofKind.includes(maker);
+  const makers = steps.filter((step) => step === maker || (isDropped && ofKind.includes(step)));
   const users = child.isInTheWay
     ? []
     : steps.filter((step) => makers.some((one) => step === one || dependsOn(step, one)));
   // Nothing says any more which steps needed a removed syncer, so any of the owner's pods may still mount its child.
-  const mounters = !maker && isMountable(object) ? steps : users;
+  const mounters = isDropped && isMountable(object) && !child.isInTheWay ? steps : users;
   const after = steps.filter((step) => users.includes(step) || unsure.includes(step));
   const undone = after.filter((step) => unsure.includes(step) || !hasSpoken(outcomes, step));
-  const rolling = mounters.filter((step) => outcomes.get(step)?.synced.some((synced) => hasOldPods(synced.object)));
+  const rolling = mounters.filter((step) => mayRunOldPods(step, situation));
 
   if (annotation.ownerUid !== owner?.metadata.uid) {
     const reason = 'an earlier owner of the same name left it, and no syncer wants it';
@@ -95,6 +96,14 @@ function unaskedChild(child: Unasked, situation: Situation): Verdict {
     after: steps.filter((step) => undone.includes(step) || rolling.includes(step)),
     reason: reason + pods,
   };
+}
+
+/** A workload that its step has not got to still has the old template, whatever its status says. */
+function mayRunOldPods(step: Step, { outcomes, wishes, children = [] }: Situation): boolean {
+  const isLeftAsItWas = ({ object, annotation }: Unasked): boolean =>
+    isWorkload(object) && (annotation.syncer === step.key || wishes.get(step)?.kinds.has(groupKind(object)) === true);
+  const isRolling = outcomes.get(step)?.synced.some(({ object }) => hasOldPods(object)) === true;
+  return isRolling || (!hasSpoken(outcomes, step) && children.some(isLeftAsItWas));
 }
 
 function wants(objects: ReadonlySet<string> | 'any' | undefined, object: KubeObject): boolean {

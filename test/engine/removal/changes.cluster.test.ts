@@ -1,5 +1,5 @@
 import { ConfigMap, generateOnce, merge, Namespace, PersistentVolumeClaim, Pod, Secret, Service } from 'kube-syncer';
-import { ServiceAccount, StatefulSet } from 'kube-syncer';
+import { Deployment, ServiceAccount, StatefulSet } from 'kube-syncer';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startFaultProxy } from '../../faults/harness/proxy.js';
 import { Cache } from '../../helpers/cache-operator.js';
@@ -111,6 +111,30 @@ test('an old ConfigMap stays until the pods of its dependent have been replaced,
 
   await admin.delete(Pod, { namespace, name: 'db-0' });
   await eventually(async () => (await sync(mounting('new')), expect(await names()).toEqual(['new'])));
+});
+
+describe.each([
+  ['waits', { needs: { absent } }],
+  ['is paused', { paused: () => true }],
+])("while a workload's syncer %s", (_how, options) => {
+  test("a removed syncer's ConfigMap stays, since the workload may still mount it", async () => {
+    const { sync, names } = await cacheWithEngine();
+    await sync({ db: database({ replicas: 0 }, { needs: { config: mapCalled('old') } }) });
+    await sync({ db: database({ replicas: 0 }, options) }, { retired: [ConfigMap] });
+    expect(await names()).toEqual(['old']);
+    await sync({ db: database({ replicas: 0 }) }, { retired: [ConfigMap] });
+    expect(await names()).toEqual([]);
+  });
+
+  test('its child of the kind that it owned before stays', async () => {
+    const { sync, names } = await cacheWithEngine();
+    const mutate = (deployment: Json) => merge(deployment, { spec: workload() });
+    await sync({ db: Cache.owns(Deployment, { name: () => 'db', mutate }) });
+    await sync({ db: database({}, options) }, { retired: [Deployment] });
+    expect(await names(Deployment)).toEqual(['db']);
+    await sync({ db: database({}) }, { retired: [Deployment] });
+    expect(await names(Deployment)).toEqual([]);
+  });
 });
 
 test.each([
