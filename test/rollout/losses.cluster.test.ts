@@ -8,7 +8,7 @@ import { admin, cluster, eventually, newNamespace, type Json } from '../helpers/
 import { testManager } from '../helpers/operator.js';
 import { gate } from '../helpers/plain-controllers.js';
 import { asServiceAccount } from '../helpers/rbac.js';
-import { customKind } from '../helpers/workbench.js';
+import { assigning, customKind } from '../helpers/workbench.js';
 import { fleetOf } from './fleet.js';
 import { Shop } from './shop-operator.js';
 
@@ -33,22 +33,23 @@ const leavesFirstVersion = (fleet: Json) =>
     expect(progressOfOwner(await fleet.owner('shop-0'))).not.toEqual({ state: 'done', version: '1' });
   });
 
-it("gives a held owner's child the new version's deletion: 'keep', and none of its other changes", async () => {
-  const syncersOf = (version: string) => ({
-    scratch: Shop.owns(Secret, { name: () => 'scratch', when: () => version === '1', mutate() {} }),
-    records: Shop.owns(ConfigMap, {
-      name,
-      ...(version === '2' && { deletion: 'keep' as const }),
-      mutate: (map) => void (map.data = { version }),
-    }),
-  });
+it("gives a held owner's children the new version's deletion: 'keep', and none of its other changes", async () => {
+  const syncersOf = (version: string) => {
+    const common = { ...(version === '2' && { deletion: 'keep' as const }), mutate: assigning({ data: { version } }) };
+    return {
+      scratch: Shop.owns(Secret, { name: () => 'scratch', when: () => version === '1', mutate() {} }),
+      records: Shop.owns(ConfigMap, { ...common, name: () => 'records' }),
+      seed: Shop.owns(ConfigMap, { ...common, name: () => 'seed', oncePer: () => 'ever' }),
+    };
+  };
   const fleet = await fleetOf(1, release('1', { syncers: syncersOf('1') }));
-  const key = { namespace: fleet.namespace, name: 'shop-0' };
   await fleet.run(release('2', { syncers: syncersOf('2') }));
   await fleet.reaches('2', { 'awaiting approval': 1 });
-  const { metadata, data } = await admin.get(ConfigMap, key);
-  // The garbage collector deletes a child that has a reference, and deleting the owner is never held.
-  expect([metadata.ownerReferences, data]).toEqual([undefined, { version: '1' }]);
+  for (const name of ['records', 'seed']) {
+    const { metadata, data } = await admin.get(ConfigMap, { namespace: fleet.namespace, name });
+    // The garbage collector deletes a child that has a reference, and deleting the owner is never held.
+    expect([name, metadata.ownerReferences, data]).toEqual([name, undefined, { version: '1' }]);
+  }
 });
 
 it('does not prune what a workload still uses while its deletion waits for approval', async () => {

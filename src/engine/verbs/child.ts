@@ -10,6 +10,7 @@ import { syncChild, type ChildIntent } from '../writes/child.js';
 import { converge, mutated, read } from '../writes/converge.js';
 import { annotationOf } from '../writes/ownership-annotation.js';
 import { canReference, Ownership, provenAnnotation } from '../writes/ownership.js';
+import { keepIfWithheld } from '../writes/retie.js';
 import type { Named } from './location.js';
 import type { ItemOutcome, StepContext, StepRun } from './verb.js';
 import { ignoredPaths, pastRefusal } from './writing.js';
@@ -156,7 +157,7 @@ export async function observeChild(run: StepRun, child: Named, why: 'paused' | '
   if (why === 'paused') return { output: found, subject: target.object };
 
   if (needsFinalizer) await handle.hold(step.key);
-  const { object, change } = await converge(scope, target, {
+  const written = await converge(scope, target, {
     from: found,
     desire(current) {
       if (current?.metadata.uid !== found.metadata.uid || current.metadata.deletionTimestamp) return undefined;
@@ -166,7 +167,8 @@ export async function observeChild(run: StepRun, child: Named, why: 'paused' | '
     // An orphaning delete of the owner takes the reference off. Putting it back would get the child collected.
     beforeWrite: () => handle.confirm(step.key, { anew: true }),
   });
-  if (change) scope.changed(change, run.owner);
+  if (written.change) scope.changed(written.change, run.owner);
+  const { object } = await keepIfWithheld(scope, target, ownership, written);
   return { output: object, needsFinalizer, synced: object && { target, object, cluster, owned: true } };
 }
 

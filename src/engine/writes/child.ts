@@ -10,10 +10,9 @@ import type { Scope } from '../scope.js';
 import type { Target } from '../target.js';
 import { learnRewrites, rememberRewrites, sparingAdmitted } from './admitted.js';
 import { converge, mutated, objectThatRefusesChange, type Intent, type Written } from './converge.js';
-import { annotationOf } from './ownership-annotation.js';
 import type { Ownership } from './ownership.js';
 import { recreate, tryCreating, type Recreation, type Trial } from './recreate.js';
-import { retie } from './retie.js';
+import { keepIfWithheld } from './retie.js';
 import { SettledDiff } from './settled.js';
 import { heldIfCreated, ignoredChange, unmetBy, warnOfUnmet } from './unmet.js';
 
@@ -90,22 +89,8 @@ class ChildSync {
     if (written.change) scope.changed(written.change, child.ownership?.owner);
     await this.#checkEffect(written);
     rememberRewrites(scope, target, written);
-    return written.withheld && written.object ? { ...written, object: await this.#protect(written.object) } : written;
+    return keepIfWithheld(scope, target, child.ownership, written);
   };
-
-  /** The owner can be deleted while a patch is left for later, so a new `deletion: 'keep'` does not wait with it. */
-  async #protect(object: StoredObject): Promise<StoredObject | undefined> {
-    const { scope, target } = this;
-    const { ownership } = this.child;
-    if (!ownership?.annotation.keep) return object;
-    const edit = (current: StoredObject): KubeObject | undefined => {
-      const annotation = annotationOf(current);
-      if (annotation?.keep || annotation?.ownerUid !== ownership.annotation.ownerUid) return undefined;
-      ownership.check(current);
-      return ownership.apply(current);
-    };
-    return retie(scope, target, object, { owner: ownership.owner, edit });
-  }
 
   readonly #spare: Intent['spare'] = async (current, desired) => {
     const { scope, target, child } = this;
