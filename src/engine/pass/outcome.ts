@@ -40,6 +40,8 @@ export interface Outcome {
   readonly paused?: boolean;
   /** Set when its kind is denied or not served. Its dependents then cannot know what is unwanted. */
   readonly skipped?: boolean;
+  /** The children that it has made before and has now left out, by `identify`. */
+  readonly missed?: readonly string[];
   /** Why it left out items, if it did. */
   readonly gap?: Gap | undefined;
   /** The failure that ends the pass. */

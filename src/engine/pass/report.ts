@@ -12,6 +12,7 @@ import { failureReason, type Scope } from '../scope.js';
 import type { SyncError } from '../sync-error.js';
 import type { Change } from '../target.js';
 import { writeStatus } from '../writes/status.js';
+import { identify } from '../writes/ownership-annotation.js';
 import { entryOf, Inventory, inventorySchema, type InventoryEntry } from './inventory.js';
 import { isDone, syncedIn } from './outcome.js';
 import type { Findings } from './work.js';
@@ -129,8 +130,10 @@ function nextInventory({ pass: { controller, inventory }, outcomes, remainder }:
   const unfinished = new Set(
     controller.steps.filter((step) => !isDone(outcomes, step) || outcomes.get(step)?.paused).map(({ key }) => key),
   );
+  // Only its entry tells the next pass that a bundle's object was there before its kind went away.
+  const missed = new Set([...outcomes.values()].flatMap((outcome) => outcome.missed ?? []));
   const stays = (entry: InventoryEntry): boolean =>
-    !remainder || unfinished.has(entry.syncer) || remainder.lists(entry);
+    !remainder || unfinished.has(entry.syncer) || missed.has(identify(entry, entry)) || remainder.lists(entry);
   const synced = syncedIn(outcomes).filter(({ owned, settled }) => owned || settled);
   return new Inventory([...inventory.entries.filter(stays), ...synced.map(entryOf)]);
 }

@@ -148,16 +148,24 @@ class ChildSearch {
     entries: readonly InventoryEntry[],
     namespaces: readonly (string | undefined)[],
   ): Promise<boolean> {
-    this.#lookUps += namespaces.length;
     const [entry] = entries as [InventoryEntry];
+    const { scope, owner, handle } = this.pass;
+    // A bundle's entries outlast their kind, and a settled owner must cost no request.
+    const goneKey = `gone ${owner.metadata.uid} ${store.cluster} ${entry.apiVersion} ${entry.kind}`;
+    const isStillUnserved = this.#unserved.some(
+      (site) => site.store === store && site.kind.apiVersion === entry.apiVersion && site.kind.kind === entry.kind,
+    );
+    if (isStillUnserved && scope.memory.has(goneKey) && !handle.isLeaving) return true;
+    this.#lookUps += namespaces.length;
     try {
       const kind = await store.resolve(entry);
       // A tenant can make entries up, so they are looked up by the owner's uid.
-      const selector = { [ownerLabel]: this.pass.owner.metadata.uid };
+      const selector = { [ownerLabel]: owner.metadata.uid };
       for (const namespace of namespaces) await this.#list({ store, kind, namespace }, { selector }, 'server');
     } catch (error) {
       if (!isUnserved(error)) throw error;
       for (const namespace of namespaces) if ((await this.#hiddenIn(store, entry, namespace)).length > 0) return false;
+      scope.memory.set(goneKey, 'yes', { ttl: askAgainAfterMs });
     }
     return true;
   }
