@@ -17,6 +17,9 @@ import type { Change } from './target.js';
 /** What an engine remembers between passes. Forgetting any of it costs a harmless request, and nothing more. */
 export type Memory = LRUCache<string, string>;
 
+/** How long to remember an answer that may change with no watch to tell, such as a denial. */
+export const askAgainAfterMs = 3_600_000;
+
 export function createMemory(): Memory {
   // Bounded by size and not by count, which would allocate every slot up front.
   return new LRUCache({ maxSize: 200_000, sizeCalculation: () => 1 });

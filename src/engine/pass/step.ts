@@ -4,20 +4,16 @@ import { ask, askForList, askForText } from '../ask.js';
 import { asFailure, causeOf, isDenied, isUnserved, type Failure } from '../failure.js';
 import { OwnerChanged } from '../lifecycle/owner.js';
 import { hashOf } from '../lifecycle/progress.js';
-import { placedId, type Target } from '../target.js';
 import { verbOf } from '../verbs/index.js';
 import type { ItemOutcome, StepContext, StepRun, StepSetting } from '../verbs/verb.js';
-import { identify, operatorLabel } from '../writes/ownership-annotation.js';
+import { identify } from '../writes/ownership-annotation.js';
+import { lackOf, type Lack } from './lack.js';
 import { earliest, type Gap, type Outcome } from './outcome.js';
 import { askIfReady } from './ready.js';
 
 /** An item's outcome, after `ready` has been asked and its error has been sorted. */
-interface Judged extends ItemOutcome {
+interface Judged extends ItemOutcome, Lack {
   readonly gap?: Gap;
-  /** Whether the step's dependents lack an input because of the gap. */
-  readonly isMissed?: boolean;
-  /** The bundle's object that they lack, by `identify`. */
-  readonly missed?: string | undefined;
   readonly failure?: Failure;
 }
 
@@ -27,7 +23,6 @@ export interface Brake {
 }
 
 const heldBack = 'an earlier item or syncer is not done';
-const askAgainAfterMs = 3_600_000;
 
 /** The items of a step, in batches, or `undefined` if its `when` is false. A step without `each` has one item. */
 export function batchesOf(setting: StepSetting, context: StepContext): (readonly unknown[])[] | undefined {
@@ -140,35 +135,11 @@ async function runItem(run: StepRun, context: StepContext, paused: boolean): Pro
     return judged;
   } catch (error) {
     if ((ifPermitted && isDenied(error)) || ((ifPermitted === true || ifServed) && isUnserved(error)))
-      return { gap: isDenied(error) ? 'denied' : 'unserved', ...(await lossOf(run, context)) };
+      return { gap: isDenied(error) ? 'denied' : 'unserved', ...(await lackOf(run, context)) };
     const outcome = failed(run, error);
     const endsPass = !independent || causeOf(error) instanceof OwnerChanged || scope.signal.aborted;
     return endsPass || !outcome.failure ? outcome : { itemFailure: outcome.failure, waiting: 'an item failed' };
   }
-}
-
-/** A bundle goes on without its optional kinds. Its dependents miss only an object that it has made before. */
-async function lossOf(run: StepRun, context: StepContext): Promise<Pick<Judged, 'isMissed' | 'missed'>> {
-  const verb = verbOf(run.step.declaration);
-  const child = verb.batches && verb.children?.targetOf(run, context);
-  if (!child) return { isMissed: true };
-  const [id, { entries }] = [identify(child.kind, child.key), run.inventory];
-  const isMissed =
-    entries.length > 0 ? entries.some((entry) => identify(entry, entry) === id) : await isInOtherVersion(run, child);
-  return { isMissed, missed: isMissed ? id : undefined };
-}
-
-/** An owner without an inventory has to ask the server. A settled one must cost no request, so the answer is remembered. */
-async function isInOtherVersion({ scope, owner }: StepRun, child: Target): Promise<boolean> {
-  const key = `other version ${owner.metadata.uid} ${placedId(child)}`;
-  if (!scope.memory.has(key)) {
-    const query = { namespace: child.key.namespace, selector: { [operatorLabel]: scope.operator } };
-    const objects = await child.store.listAnyVersion(child.kind, query).catch(() => undefined);
-    if (!objects) return true;
-    const exists = objects.some(({ metadata }) => metadata.name === child.key.name);
-    scope.memory.set(key, exists ? 'yes' : 'no', { ttl: askAgainAfterMs });
-  }
-  return scope.memory.get(key) !== 'no';
 }
 
 function failed({ step, handle, isAhead }: StepRun, error: unknown): { failure?: Failure; waiting?: string } {

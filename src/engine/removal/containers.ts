@@ -5,7 +5,7 @@ import { equal } from '../../support/json.js';
 import { isDenied } from '../failure.js';
 import { syncedIn, type Outcomes } from '../pass/outcome.js';
 import type { Pass } from '../pass/pass.js';
-import type { Scope } from '../scope.js';
+import { askAgainAfterMs, type Scope } from '../scope.js';
 import { placedId, targetOf, type Target } from '../target.js';
 import { read } from '../writes/converge.js';
 import { annotationOf, identify, keptKindsIn, operatorLabel, setKeptKinds } from '../writes/ownership-annotation.js';
@@ -26,8 +26,6 @@ interface Container {
   readonly seen: Set<string>;
   readonly isRetired: boolean;
 }
-
-const askAgainAfterMs = 3_600_000;
 
 /** Adds the kinds of the kept children that the steps have written. It is for a failed pass, which has no search. */
 export async function recordKeptKinds(pass: Pass, scope: Scope, outcomes: Outcomes): Promise<void> {

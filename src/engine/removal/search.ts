@@ -6,6 +6,7 @@ import { asFailure, causeOf, during, isDenied, isUnserved, type Failure } from '
 import { entryOf, Inventory, type InventoryEntry } from '../pass/inventory.js';
 import type { Synced } from '../pass/outcome.js';
 import type { Pass } from '../pass/pass.js';
+import { askAgainAfterMs } from '../scope.js';
 import type { Query, Source, Store } from '../stores/store.js';
 import { targetOf } from '../target.js';
 import {
@@ -39,8 +40,6 @@ export interface Search {
 const mostLookUps = 32;
 // With more namespaces than this, one list of all namespaces is cheaper.
 const mostNamespacesApart = 8;
-// A missing permission may be granted, and each attempt costs one refused request.
-const askAgainAfterMs = 3_600_000;
 
 /**
  * Finds the owner's children by their labels, and leaves out those in `synced`. The declared kinds are searched even if
