@@ -1,9 +1,10 @@
 import { generateKeyPairSync, randomBytes, randomInt } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { sleep, systemClock } from '../../support/clock.js';
 import { ConfigError } from '../../support/errors.js';
+import { certificate } from './certificate.js';
 import { formatKubeConfig } from './kubeconfig.js';
 import { send, type Login } from './request.js';
 import { lastLines, type Supervised, type Supervisor } from './supervisor.js';
@@ -44,6 +45,8 @@ export class Servers {
   readonly kubeConfig: string;
   readonly etcdFolder: string;
   readonly #token = randomBytes(24).toString('hex');
+  // The API server would make itself an RSA key, which slows down its start and every connection.
+  readonly #serving = certificate('kubernetes.default.svc', { aliases: ['kubernetes.default', 'kubernetes'] });
   #etcdUrl = '';
   #etcdFlags: string[] = [];
   #apiPort = 0;
@@ -56,10 +59,9 @@ export class Servers {
     this.etcdFolder = join(supervisor.folder, 'etcd');
   }
 
-  /** Available once the API server has made its certificate. */
+  /** Available once the API server has its port. */
   get admin(): Login {
-    const ca = readFileSync(join(this.supervisor.folder, 'certs', 'apiserver.crt'), 'utf8');
-    return { server: `https://${host}:${this.#apiPort}`, ca, token: this.#token };
+    return { server: `https://${host}:${this.#apiPort}`, ca: this.#serving.cert, token: this.#token };
   }
 
   /** The first start picks the ports. Later ones keep them. */
@@ -80,7 +82,8 @@ export class Servers {
       `--advertise-address=${host}`,
       `--secure-port=${this.#apiPort}`,
       '--endpoint-reconciler-type=none',
-      '--cert-dir=certs',
+      '--tls-cert-file=serving.crt',
+      '--tls-private-key-file=serving.key',
       '--token-auth-file=tokens.csv',
       '--authorization-mode=RBAC',
       '--allow-privileged=true',
@@ -144,6 +147,8 @@ export class Servers {
     const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
     const files = {
       'signing.key': privateKey.export({ type: 'sec1', format: 'pem' }),
+      'serving.crt': this.#serving.cert,
+      'serving.key': this.#serving.key,
       'tokens.csv': tokenFile(this.#token),
       'audit-policy.json': JSON.stringify(auditPolicy),
       [auditLogName]: '',
