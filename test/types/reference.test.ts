@@ -1,14 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import memoize from 'lodash/memoize.js';
 import ts from 'typescript';
 import { beforeAll, expect, test } from 'vitest';
 import { compilerOptions, entryPoints, readApi, type Entry } from '../../scripts/reference/api.js';
 import { referencePage } from '../../scripts/reference/page.js';
+import { sharedHost } from '../helpers/typescript.js';
 
-// The two programs share their files, so that each is parsed once.
-const host = ts.createCompilerHost(compilerOptions);
-host.getSourceFile = memoize(host.getSourceFile);
+const host = sharedHost();
 
 let api: Entry[];
 beforeAll(() => void (api = readApi(ts.createProgram(Object.values(entryPoints), compilerOptions, host))), 120_000);
