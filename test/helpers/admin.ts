@@ -17,7 +17,7 @@ interface Key {
 /** `(kind, { namespace, name }, patch)` or `(path, patch)`. */
 type PatchArguments = [target: Target, key: Key, patch: object] | [path: string, patch: object];
 
-function pathOf(target: Target, { namespace, name }: Key = {}): string {
+export function pathOf(target: Target, { namespace, name }: Key = {}): string {
   const item = name === undefined ? '' : `/${encodeURIComponent(name)}`;
   if (typeof target === 'string') return target + item;
   const root = target.apiVersion.includes('/') ? '/apis' : '/api';

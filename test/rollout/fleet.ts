@@ -7,6 +7,7 @@ import { readyStatus } from '../../src/testing/ready-status.js';
 import { adminFor } from '../helpers/admin.js';
 import { repoPath, runCli } from '../helpers/cli.js';
 import { admin, cluster, eventually, newNamespace, type Json } from '../helpers/cluster.js';
+import { follow } from '../helpers/follow.js';
 import { installCrds, testManager } from '../helpers/operator.js';
 import { Shop, shopOperator, type Release } from './shop-operator.js';
 
@@ -22,6 +23,7 @@ export async function fleetOf(count: number, first: Release | Operator = { versi
   const names = Array.from({ length: count }, (_, index) => `shop-${index}`);
   const nodes = await startNodes(namespace);
   const owners = () => admin.list(Shop, namespace);
+  const lastSeenOwners = follow(Shop, namespace);
   let running: Awaited<ReturnType<typeof testManager>>[] = [];
 
   const fleet = {
@@ -53,15 +55,19 @@ export async function fleetOf(count: number, first: Release | Operator = { versi
     },
     /** Waits until the owners have these states on their way to a version, and no pass is due. */
     async reaches(version: string, states: Record<string, number>) {
-      const check = async () => {
+      const check = (shops: Json[]) => {
         const counts: Record<string, number> = {};
-        for (const progress of (await owners()).map(progressOfOwner)) {
+        for (const progress of shops.map(progressOfOwner)) {
           const state = progress && (progress.target ?? progress.version) === version ? progress.state : 'elsewhere';
           counts[state] = (counts[state] ?? 0) + 1;
         }
         expect(counts).toEqual(states);
       };
-      await eventually(() => check().then(fleet.idle).then(check));
+      await eventually(async () => {
+        check(lastSeenOwners());
+        await fleet.idle();
+        check(await owners());
+      });
     },
     /** The names of the owners whose pods run this image. */
     async on(image: string): Promise<string[]> {
@@ -88,15 +94,20 @@ async function startNodes(namespace: string) {
   const kubeConfig = await cluster.user(randomUUID());
   const node = adminFor(kubeConfig);
   const down = new Set<string>();
+  const lastSeenSets = follow(DaemonSet, namespace);
   let isRunning = true;
   const running = (async () => {
     while (isRunning) {
-      const sets = await admin.list(DaemonSet, namespace);
+      const sets = lastSeenSets();
       const starting = sets.filter((set) => !isReady(set) && imageOf(set) !== 'broken' && !down.has(set.metadata.name));
       await Promise.allSettled(
-        starting.map((set) => node.patchStatus(DaemonSet, set.metadata, { status: readyStatus(set) })),
+        starting.map((set) => {
+          // The server refuses a report on pods that have been replaced since.
+          const metadata = { resourceVersion: set.metadata.resourceVersion };
+          return node.patchStatus(DaemonSet, set.metadata, { metadata, status: readyStatus(set) });
+        }),
       );
-      // Listing a large fleet more often would keep a core busy.
+      // Pods take a while to start, so that the upgrades of several owners overlap.
       await pause(80 + 4 * sets.length);
     }
   })();

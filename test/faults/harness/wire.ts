@@ -30,6 +30,13 @@ export async function writeSplit(response: ServerResponse, bytes: Buffer) {
   response.write(bytes.subarray(cut));
 }
 
+/** A whole stream. The `buffer` of node:stream/consumers goes through a Blob, which costs several times as much. */
+export async function bodyOf(stream: AsyncIterable<Buffer>) {
+  const chunks: Buffer[] = [];
+  for await (const chunk of stream) chunks.push(chunk);
+  return Buffer.concat(chunks);
+}
+
 /** The whole lines of a stream, each with its line break. */
 export async function* lines(stream: AsyncIterable<Buffer>) {
   let pending = Buffer.alloc(0);
