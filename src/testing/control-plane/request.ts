@@ -1,5 +1,6 @@
 import { request, type Agent } from 'node:https';
-import { text } from 'node:stream/consumers';
+import { createSecureContext } from 'node:tls';
+import memoize from 'lodash/memoize.js';
 
 /** Where an API server is, and who calls it. */
 export interface Login {
@@ -8,6 +9,9 @@ export interface Login {
   readonly ca: string;
   readonly token: string;
 }
+
+// Reading the certificate again for each connection would cost half as much as the handshake.
+const trustIn = memoize((ca: string) => ({ secureContext: createSecureContext({ ca }) }));
 
 /** Without an agent, each request has a connection of its own, so that a restart of the server leaves no dead socket. */
 export function send(
@@ -19,13 +23,15 @@ export function send(
   return new Promise((resolve, reject) => {
     const outgoing = request(server + path, {
       method,
-      ca,
+      ...trustIn(ca),
       agent: agent ?? false,
       timeout: 60_000,
       headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json', ...headers },
     });
     outgoing.on('response', (response) => {
-      text(response).then((body) => resolve({ code: response.statusCode ?? 0, body }), reject);
+      let body = '';
+      response.setEncoding('utf8').on('data', (text: string) => (body += text));
+      response.on('error', reject).on('end', () => resolve({ code: response.statusCode ?? 0, body }));
     });
     outgoing.on('timeout', () => outgoing.destroy(new Error(`${method} ${path} got no answer`)));
     outgoing.on('error', reject);

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { Agent } from 'node:https';
 import { dirname, join } from 'node:path';
 import { sleep, systemClock } from '../../support/clock.js';
 import { ConfigError, KubeSyncerError } from '../../support/errors.js';
@@ -66,6 +67,7 @@ export function usersOf(adminKubeConfig: string): Users {
   const folder = dirname(adminKubeConfig);
   const admin = readKubeConfig(adminKubeConfig);
   const log = new AuditLog(join(folder, auditLogName));
+  const keptAlive = new Agent({ keepAlive: true, timeout: 10_000 });
   const named = new Map<string, string>();
   const identity = (username: string): Identity => ({ ...admin, username, token: tokenOf(admin.token, username) });
 
@@ -88,7 +90,10 @@ export function usersOf(adminKubeConfig: string): Users {
   // The server logs a request after answering it, so wait for the line of a later request.
   async function awaitBarrier(): Promise<void> {
     const id = randomUUID();
-    const answer = await send(identity(barrierName), 'GET', '/api', { headers: { 'audit-id': id } }).catch(() => null);
+    const ask = (agent?: Agent): ReturnType<typeof send> =>
+      send(identity(barrierName), 'GET', '/api', { headers: { 'audit-id': id }, agent });
+    // The kept connection may be one to a server that has since restarted.
+    const answer = await ask(keptAlive).catch(() => ask().catch(() => null));
     // A server that is down has logged all that it ever will.
     if (answer?.code !== 200) return;
     const deadline = systemClock.now() + 60_000;
