@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
+import { v8Flags } from './test/helpers/v8-flags.ts';
 
 const local = (path) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -58,6 +59,7 @@ export default defineConfig({
     // More than the cores of a small machine, since many tests mostly wait for the control plane.
     maxWorkers: 5,
     isolate: false,
+    execArgv: v8Flags,
     // Otherwise each project, in each run, compiles the whole library again.
     experimental: { fsModuleCache: true },
     setupFiles: ['test/helpers/setup.ts'],

@@ -5,13 +5,14 @@ import { dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { folderWith, repoPath } from '../helpers/cli.js';
 import { cluster, eventually } from '../helpers/cluster.js';
+import { v8Flags } from '../helpers/v8-flags.js';
 
 /** Runs what `npm start` runs, in a process group of its own, as a shell would. */
 function startDemo(env: Record<string, string> = { KUBEBUILDER_ASSETS: dirname(cluster.kubectl) }) {
   const temporary = folderWith();
   // Reading this would be an error.
   const KUBECONFIG = join(folderWith({ config: '{ not a kubeconfig' }), 'config');
-  const child = spawn(process.execPath, [repoPath('node_modules/.bin/jiti'), 'demo/main.ts'], {
+  const child = spawn(process.execPath, [...v8Flags, repoPath('node_modules/.bin/jiti'), 'demo/main.ts'], {
     cwd: repoPath(''),
     env: { ...process.env, KUBECONFIG, TMPDIR: temporary, FORCE_COLOR: undefined, NO_COLOR: undefined, ...env },
     detached: true,

@@ -5,11 +5,15 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
 import { eventually } from './helpers.js';
+import { v8Flags } from './v8-flags.js';
 
 /** A path in the repository. */
 export const repoPath = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
-interface CliOptions {
+// CI tempts libraries into colouring a pipe.
+export const cliEnv = { CI: 'true', FORCE_COLOR: undefined, NO_COLOR: undefined };
+
+export interface CliOptions {
   /** The repository by default. */
   cwd?: string;
   /** Added to the test's own environment. */
@@ -21,10 +25,9 @@ interface CliOptions {
 export function startCli(args: string[], { cwd = repoPath(''), env, input }: CliOptions = {}) {
   // Unless its input is large, a command ends before the optimizing compiler pays off.
   const flags = (input?.length ?? 0) < 100_000 ? ['--no-opt'] : [];
-  const child = spawn(process.execPath, [...flags, repoPath('dist/cli/main.js'), ...args], {
+  const child = spawn(process.execPath, [...v8Flags, ...flags, repoPath('dist/cli/main.js'), ...args], {
     cwd,
-    // CI tempts libraries into colouring a pipe.
-    env: { ...process.env, CI: 'true', FORCE_COLOR: undefined, NO_COLOR: undefined, ...env },
+    env: { ...process.env, ...cliEnv, ...env },
   });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const)

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { repoPath } from '../helpers/cli.js';
 import { admin, cluster, eventually, newNamespace, writes } from '../helpers/cluster.js';
 import { eventsOn } from '../helpers/operator.js';
+import { v8Flags } from '../helpers/v8-flags.js';
 
 const team = (value: string | null) => ({ metadata: { labels: { 'embedded.kube-syncer.dev/team': value } } });
 
@@ -17,7 +18,9 @@ async function teamNamespace() {
 /** Resolves only when the process has ended with 0. It never calls `process.exit`. */
 function run(kubeConfig: string, ...args: string[]) {
   const program = [repoPath('node_modules/jiti/lib/jiti-cli.mjs'), repoPath('syncers/embedded/index.ts'), ...args];
-  const running = promisify(execFile)(process.execPath, program, { env: { ...process.env, KUBECONFIG: kubeConfig } });
+  const running = promisify(execFile)(process.execPath, [...v8Flags, ...program], {
+    env: { ...process.env, KUBECONFIG: kubeConfig },
+  });
   onTestFinished(() => void running.child.kill('SIGKILL'));
   return running;
 }
