@@ -5,6 +5,7 @@ import { ConfigMap, defineController, defineOperator, Pod, Secret, Service, watc
 import { describe, expect, it } from 'vitest';
 import { mermaidOf } from '../../src/cli/mermaid.js';
 import { OperatorKinds } from '../../src/cli/operator-kinds.js';
+import { callCli } from '../helpers/call-cli.js';
 import { folderWith, runCli, startCli } from '../helpers/cli.js';
 import siteOperator, { Site } from './site-operator.js';
 import { password, piped, site, siteModule, token } from './sites.js';
@@ -35,12 +36,12 @@ describe('validate', () => {
   it('accepts what kubectl get prints', async () => {
     const metadata = { uid: 'u', resourceVersion: '5', generation: 2, managedFields: [{ manager: 'kubectl' }] };
     const live = { ...site({}, metadata), status: { inventory: { a: 'b' }, conditions: [] } };
-    const result = await runCli(['validate', siteModule, '-f', '-'], piped(live));
+    const result = await callCli(['validate', siteModule, '-f', '-'], piped(live));
     expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining('Site blog is valid') });
   });
 
   it('refuses an input without objects', async () => {
-    const result = await runCli(['validate', siteModule, '-f', '-'], { input: '# nothing\n---\n' });
+    const result = await callCli(['validate', siteModule, '-f', '-'], { input: '# nothing\n---\n' });
     expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('there is no object') });
   });
 
@@ -68,13 +69,13 @@ describe('render', () => {
     expect(masked.stdout).toContain('https://site:***@example.com');
     expect(masked.stdout).toContain('namespace: shop');
     expect(masked.stdout + masked.stderr).not.toContain(password);
-    const shown = await runCli([...render, '--show-secrets', '-o', 'json'], piped(site(), token()));
+    const shown = await callCli([...render, '--show-secrets', '-o', 'json'], piped(site(), token()));
     expect(kindsIn(shown.stdout)).toEqual(['ConfigMap', 'Deployment']);
     expect(shown.stdout).toContain(password);
   });
 
   it('says which syncer waits', async () => {
-    const { code, stdout, stderr } = await runCli([...render, '-o', 'json'], piped(site()));
+    const { code, stdout, stderr } = await callCli([...render, '-o', 'json'], piped(site()));
     expect([code, kindsIn(stdout)]).toEqual([0, ['ConfigMap']]);
     expect(stderr).toMatch(/Site default\/blog: token waits: .*Secret default\/token/);
   });
@@ -85,7 +86,7 @@ describe('render', () => {
     [[site({}, { namespace: 'other' })], 'differs from -n shop'],
     [[site(), site({ title: 'broken' }, { name: 'b' })], 'the page cannot be made'],
   ])('prints nothing for the faulty input %#', async (objects, message) => {
-    const result = await runCli([...render, '-n', 'shop'], piped(...objects));
+    const result = await callCli([...render, '-n', 'shop'], piped(...objects));
     expect(result).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining(message) });
   });
 
@@ -112,7 +113,7 @@ describe('manifests', () => {
   });
 
   it('prints a JSON Schema that judges only the kinds of the operator', async () => {
-    const { stdout } = await runCli(['manifests', siteModule, '--only', 'schemas']);
+    const { stdout } = await callCli(['manifests', siteModule, '--only', 'schemas']);
     const accepts = new Ajv({ strict: false }).compile(JSON.parse(stdout));
     expect([site({ title: 'a' }), site({ titel: 'a' }), token()].map((one) => accepts(one))).toEqual([
       true,
@@ -122,11 +123,11 @@ describe('manifests', () => {
   });
 
   it('prints a CRD that import turns back into a kind', async () => {
-    const { stdout: input } = await runCli(['manifests', siteModule]);
+    const { stdout: input } = await callCli(['manifests', siteModule]);
     const { code, stdout, stderr } = await runCli(['import', '-'], { input });
     expect([code, stdout]).toEqual([0, expect.stringContaining('export const Site = defineKind(')]);
     expect(stderr).toContain('Deployment default/site-operator is left out');
-    const broken = await runCli(['import', '-'], { input: input.replace('scope: Namespaced', 'scope: 5') });
+    const broken = await callCli(['import', '-'], { input: input.replace('scope: Namespaced', 'scope: 5') });
     expect(broken).toMatchObject({
       code: 1,
       stdout: '',

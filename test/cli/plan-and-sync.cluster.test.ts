@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { ConfigMap, Deployment, Pod, Secret } from 'kube-syncer';
 import { beforeAll, expect, it } from 'vitest';
+import { callCli } from '../helpers/call-cli.js';
 import { repoPath, runCli } from '../helpers/cli.js';
 import { admin, cluster, kubectl, newNamespace, writes, type Json } from '../helpers/cluster.js';
 import { installCrds } from '../helpers/operator.js';
@@ -10,7 +11,7 @@ import { password, piped, site, siteModule, token } from './sites.js';
 beforeAll(() => installCrds(siteOperator));
 
 /** A namespace, and commands that work in it. Without objects, they take the live owners. */
-async function setUp() {
+async function setUp(cli: typeof callCli | typeof runCli = callCli) {
   const [namespace, planner, syncer] = await Promise.all([
     newNamespace(),
     cluster.user(randomUUID()),
@@ -21,7 +22,7 @@ async function setUp() {
     (objects: object[] = [], flags: string[] = [], env = {}) => {
       const files = objects.length > 0 ? ['-f', '-'] : [];
       const args = [name, siteModule, '--kubeconfig', kubeConfig, '-n', namespace, ...files, ...flags];
-      return runCli(args, { ...piped(...objects), env });
+      return cli(args, { ...piped(...objects), env });
     };
   return { namespace, planner, syncer, plan: command('plan', planner), sync: command('sync', syncer) };
 }
@@ -32,7 +33,7 @@ const changesIn = (json: string) =>
   );
 
 it('plans a new owner by dry runs alone, and has nothing left to plan after sync', async () => {
-  const { namespace, planner, plan, sync } = await setUp();
+  const { namespace, planner, plan, sync } = await setUp(runCli);
   const objects = [site({ title: 'Blog' }), token()];
   const planned = await plan(objects);
   expect(planned.code).toBe(1);
@@ -119,7 +120,7 @@ it("masks a given object's own diff for the Secrets that the passes read, and fo
 });
 
 it("masks the server's refusal of a given object, which can quote the live one", async () => {
-  const { namespace, plan, sync } = await setUp();
+  const { namespace, plan, sync } = await setUp(runCli);
   const [previous, replaced, next] = ['KEPTcopyAAAA', 'LOSTloginBBBB', 'FRESHvalueZZZZ'];
   const login = (value: string) => ({ ...token(value), metadata: { name: 'login', namespace } });
   const pod = (value: string) => ({

@@ -8,7 +8,8 @@ import { manifestsFor, type ManifestOptions } from '../../src/manifests/manifest
 import { warningsAbout } from '../../src/manifests/warnings.js';
 import { siteModule } from '../cli/sites.js';
 import type { Json } from '../helpers/admin.js';
-import { folderWith, runCli } from '../helpers/cli.js';
+import { callCli } from '../helpers/call-cli.js';
+import { folderWith } from '../helpers/cli.js';
 import { shippedOperator } from './shipped-operator.js';
 
 const warningsOf = (operator: Json, options: ManifestOptions) =>
@@ -111,7 +112,7 @@ it("gives Argo CD a patch with the kind's health check, and nothing that could r
 it("replaces the files that it generated, and never one of the user's", async () => {
   const out = folderWith({ 'notes.txt': 'mine' });
   const write = (image: string) =>
-    runCli(['manifests', siteModule, '--format', 'helm', '--out', out, '--image', image]);
+    callCli(['manifests', siteModule, '--format', 'helm', '--out', out, '--image', image]);
   const values = () => readFileSync(join(out, 'values.yaml'), 'utf8');
   await write('site:one');
   expect(await write('site:two')).toMatchObject({ code: 0 });
