@@ -1,8 +1,5 @@
-import tls from 'node:tls';
 import { afterAll, vi } from 'vitest';
-
-// Left to itself, Node 20 agrees on P-384 with the API server, which makes each connection twice as dear for both.
-tls.DEFAULT_ECDH_CURVE = 'X25519:P-256';
+import './cheap-tls.js';
 
 // The next test file runs in the same process.
 afterAll(() => {

@@ -14,6 +14,7 @@ import { measureSlowness, tenants, type ClusterName, type Rig } from './rig.js';
 import { sites } from './site-operator.js';
 import { bothClusters } from './tenants.js';
 import { eventually, writes } from '../../helpers/helpers.js';
+import { v8Flags } from '../../helpers/v8-flags.js';
 
 const local = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -66,12 +67,12 @@ export class Fleet {
       leaderElection: { identity, namespace: tenants, ...timing },
     };
     const child = fork(local('../../../node_modules/.bin/jiti'), [local('replica.ts')], {
-      execArgv: ['--expose-gc'],
+      execArgv: ['--expose-gc', ...v8Flags],
       env: { ...process.env, REPLICA_SETTINGS: JSON.stringify({ options, concurrency: this.concurrency }) },
       silent: true,
     });
-    const { published, crashes } = this.ledger;
-    createInterface(child.stdout!).on('line', (line) => published.add(line));
+    const { crashes } = this.ledger;
+    createInterface(child.stdout!).on('line', (line) => this.ledger.publish(line));
     // Nothing belongs here: not a stack, and not a warning of Node's about leaked listeners.
     createInterface(child.stderr!).on('line', (line) => crashes.push(`${identity}: ${line}`));
     let isKilled = false;

@@ -52,7 +52,7 @@ export async function inspect({ rig, ledger }: Tenants): Promise<Snapshot> {
     "no one else's finalizer was touched": held.filter(
       (id) => !snapshot.get(id)?.metadata.finalizers?.includes(foreignFinalizer),
     ),
-    'no Secret value was shown': [...ledger.published, ...shown].flatMap((text) => ledger.leakIn(text) ?? []),
+    'no Secret value was shown': ledger.leaks(shown),
     'an upgrade stays within its budget': overBudget(snapshot),
     'the process never crashed': ledger.crashes,
   });

@@ -38,6 +38,13 @@ export class Ledger {
   readonly published = new Set<string>();
   readonly crashes: string[] = [];
   readonly #fragments = new Set<string>();
+  /** The long words of what is published, each with a text that has it. They are far fewer than the texts. */
+  readonly #publishedWords = new Map<string, string>();
+
+  publish(text: string) {
+    this.published.add(text);
+    for (const word of text.match(longWords) ?? []) this.#publishedWords.set(word, text);
+  }
 
   /** A value for a Secret, which must show up nowhere else. */
   newMarker() {
@@ -57,7 +64,7 @@ export class Ledger {
   /** Give it to a proxy as `afterWrite`. */
   recorder(cluster: ClusterName) {
     return ({ method, path, body, isEvent }: ProxiedRequest, code: number, text: string) => {
-      if (isEvent || path.endsWith('/status')) return void this.published.add(body);
+      if (isEvent || path.endsWith('/status')) return this.publish(body);
       if (code >= 300) return;
       const answer = JSON.parse(text);
       const { metadata, details, spec } = answer;
@@ -78,10 +85,12 @@ export class Ledger {
     return earlier.sort((a, b) => history(b) - history(a) || b.version - a.version)[0]?.holder;
   }
 
-  /** The passage of a text that shows a part of a marker or a generated password, plain or in base64. */
-  leakIn(text: string) {
-    const leak = fragmentsOf(text).find((fragment) => this.#fragments.has(fragment));
-    return leak && text.slice(Math.max(0, text.indexOf(leak) - 200), text.indexOf(leak) + 50);
+  /** The passages, published or in these texts, that show a part of a marker or a password, plain or in base64. */
+  leaks(texts: string[]) {
+    return [...this.#publishedWords, ...texts.map((text) => [text, text] as const)].flatMap(([part, text]) => {
+      const leak = fragmentsOf(part).find((fragment) => this.#fragments.has(fragment));
+      return leak ? text.slice(Math.max(0, text.indexOf(leak) - 200), text.indexOf(leak) + 50) : [];
+    });
   }
 
   #noteSecret(value: string) {

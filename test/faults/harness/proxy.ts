@@ -5,12 +5,12 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Agent, createServer, request as httpsRequest } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
+import { createSecureContext } from 'node:tls';
 import type { ControlPlane } from '../../../src/testing/control-plane/index.js';
 import { formatKubeConfig, readKubeConfig } from '../../../src/testing/control-plane/kubeconfig.js';
 import { FaultSchedule, type Draw, type FaultOptions, type FaultType } from './schedule.js';
-import { expiredEvent, lines, refuse, writeSplit } from './wire.js';
+import { bodyOf, expiredEvent, lines, refuse, writeSplit } from './wire.js';
 
 export { faultTypes, type FaultType } from './schedule.js';
 
@@ -73,7 +73,7 @@ export async function startFaultProxy(
 ) {
   const folder = dirname(plane.kubeConfig);
   const identity = readKubeConfig(options.kubeConfig ?? (await plane.user(randomUUID())));
-  const agent = new Agent({ keepAlive: true, ca: identity.ca });
+  const agent = new Agent({ keepAlive: true, secureContext: createSecureContext({ ca: identity.ca }) });
   const schedule = new FaultSchedule(options);
   const stalled = new Set<ServerResponse>();
   const open = new Set<ServerResponse>();
@@ -83,7 +83,7 @@ export async function startFaultProxy(
   let isCut = false;
 
   async function handle(incoming: IncomingMessage, response: ServerResponse) {
-    const body = await buffer(incoming);
+    const body = await bodyOf(incoming);
     if (isCut) return response.destroy();
     const request = describeRequest(incoming, body);
     if (request.isWatch) watches.set(response, request);
@@ -116,7 +116,7 @@ export async function startFaultProxy(
   }
 
   async function readAnswer(request: ProxiedRequest, answer: IncomingMessage) {
-    const reply = await buffer(answer);
+    const reply = await bodyOf(answer);
     try {
       if (request.isWrite) options.afterWrite?.(request, answer.statusCode ?? 500, reply.toString());
     } catch (error) {

@@ -3,6 +3,7 @@ import https from 'node:https';
 import { syncBuiltinESMExports } from 'node:module';
 import type { Socket } from 'node:net';
 import { createManager, type Manager, type ManagerOptions, type Operator } from 'kube-syncer';
+import '../../helpers/cheap-tls.js';
 import { operator } from './operator.js';
 import { siteOperator, sites, type SiteVersion } from './site-operator.js';
 

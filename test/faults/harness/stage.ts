@@ -63,7 +63,7 @@ export function stage(rig: Rig, { seed, owners, concurrency, rate }: StageOption
     return work;
   }
 
-  const untilSettled = () => settle(users, () => pause(300), fleet.slowness);
+  const untilSettled = () => settle(users, () => pause(300 * fleet.slowness), fleet.slowness);
 
   /** Runs a script, checks every invariant, and stops the fleet. */
   async function play(command: string, script: () => Promise<void>) {
