@@ -162,14 +162,16 @@ export class Servers {
 }
 
 async function untilReady(program: Supervised, isReady: () => Promise<boolean>, signal?: AbortSignal): Promise<void> {
-  const deadline = systemClock.now() + startTimeoutMs;
+  const start = systemClock.now();
   const ended = program.exited.then(({ failure }) => `ended while starting (${failure ?? 'exit code 0'})`);
   for (;;) {
     signal?.throwIfAborted();
     const state = await Promise.race([ended, isReady().catch(() => false)]);
     if (state === true) return;
-    if (state === false && systemClock.now() < deadline) {
-      await sleep(systemClock, 100, signal);
+    const waitedMs = systemClock.now() - start;
+    if (state === false && waitedMs < startTimeoutMs) {
+      // A slow start means a busy machine, and each question makes it busier.
+      await sleep(systemClock, Math.min(Math.max(waitedMs / 20, 100), 1000), signal);
       continue;
     }
     await program.kill();
