@@ -24,8 +24,8 @@ export interface CliOptions {
 /** Starts the built command line. It is killed when the test ends, if it still runs. */
 export function startCli(args: string[], { cwd = repoPath(''), env, input }: CliOptions = {}) {
   // Unless its input is large, a command ends before the optimizing compiler pays off.
-  const flags = (input?.length ?? 0) < 100_000 ? ['--no-opt'] : [];
-  const child = spawn(process.execPath, [...v8Flags, ...flags, repoPath('dist/cli/main.js'), ...args], {
+  const flags = (input?.length ?? 0) < 100_000 ? ['--no-opt'] : v8Flags;
+  const child = spawn(process.execPath, [...flags, repoPath('dist/cli/main.js'), ...args], {
     cwd,
     env: { ...process.env, ...cliEnv, ...env },
   });
