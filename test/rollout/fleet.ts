@@ -13,6 +13,9 @@ import { Shop, shopOperator, type Release } from './shop-operator.js';
 
 export const shopModule = repoPath('test/rollout/shop-operator.ts');
 
+/** With the group, since other tests install another kind of this name on the shared plane. */
+export const shops = 'shops.rollout.kube-syncer.dev';
+
 export const imageOf = (set: Json): string => set.spec.template.spec.containers[0].image;
 export const conditionOf = (owner: Json, type: string): Json => findCondition(owner.status?.conditions, type);
 

@@ -2,7 +2,7 @@ import { ConfigMap, Lease, Secret, type Operator } from 'kube-syncer';
 import { expect, it } from 'vitest';
 import { admin, eventually } from '../helpers/cluster.js';
 import { eventsOn } from '../helpers/operator.js';
-import { conditionOf, fleetOf, shopModule } from './fleet.js';
+import { conditionOf, fleetOf, shopModule, shops } from './fleet.js';
 import { Shop, shopOperator } from './shop-operator.js';
 
 const one = { maxInFlight: 1 };
@@ -72,7 +72,7 @@ it('halts with a warning and a metric that name the owner, and goes on once that
   ]);
   expect(await metrics()).toContain(`kube_syncer_rollout_halted{controller="shop",owner="${namespace}/${victim}"} 1`);
   expect(await metrics()).toContain('kube_syncer_owners{controller="shop",state="held"} 2');
-  const { stdout } = await fleet.cli(['status', 'shops']);
+  const { stdout } = await fleet.cli(['status', shops]);
   expect(stdout).toContain('upgrade from 1 to 2: awaiting its turn');
   expect(stdout.trimEnd().split('\n').slice(-2)).toEqual([
     'Version 2: 1 in progress, 2 awaiting its turn',
@@ -130,7 +130,7 @@ it('deletes data only for the owner and the version that were approved, and lets
     expect((await admin.get(ConfigMap, { namespace, name: 'shop-1' })).data.title).toBe('Edited'),
   );
 
-  expect(await fleet.cli(['approve', 'shop/shop-0'])).toMatchObject({
+  expect(await fleet.cli(['approve', `${shops}/shop-0`])).toMatchObject({
     code: 0,
     stdout: `Shop ${namespace}/shop-0: version 2 may delete PersistentVolumeClaim ${namespace}/shop-0, delete Secret ${namespace}/shop-0\n`,
   });
@@ -138,10 +138,10 @@ it('deletes data only for the owner and the version that were approved, and lets
   expect(await withData()).toEqual(['shop-1', 'shop-2']);
 
   await fleet.stop();
-  const [again, vague] = await Promise.all([fleet.cli(['approve', 'shop/shop-0']), fleet.cli(['approve', 'shops'])]);
+  const [again, vague] = await Promise.all([fleet.cli(['approve', `${shops}/shop-0`]), fleet.cli(['approve', shops])]);
   expect(again).toMatchObject({ code: 1, stderr: expect.stringContaining('is not waiting for approval') });
-  expect(vague).toMatchObject({ code: 2, stderr: expect.stringContaining('or pass shops --all') });
-  expect((await fleet.cli(['approve', 'shops', '--all'])).stderr).toContain('2 owners approved');
+  expect(vague).toMatchObject({ code: 2, stderr: expect.stringContaining(`or pass ${shops} --all`) });
+  expect((await fleet.cli(['approve', shops, '--all'])).stderr).toContain('2 owners approved');
   await fleet.run({ version: '3', hasTypo: true });
   await fleet.reaches('3', { done: 1, 'awaiting approval': 2 });
   expect(await withData()).toEqual(['shop-1', 'shop-2']);

@@ -9,7 +9,7 @@ import { testManager } from '../helpers/operator.js';
 import { gate } from '../helpers/plain-controllers.js';
 import { asServiceAccount } from '../helpers/rbac.js';
 import { assigning, customKind } from '../helpers/workbench.js';
-import { fleetOf } from './fleet.js';
+import { fleetOf, shops } from './fleet.js';
 import { Shop } from './shop-operator.js';
 
 const name = ({ owner }: Json) => owner.metadata.name;
@@ -223,7 +223,7 @@ it.each([
   await leavesFirstVersion(fleet);
   expect(await keys()).toEqual(['new', 'old']);
 
-  await fleet.cli(['approve', 'shops', '--all']);
+  await fleet.cli(['approve', shops, '--all']);
   await fleet.reaches('2', { done: 1 });
   expect(await keys()).toEqual(['new']);
 });

@@ -8,7 +8,7 @@ import { admin, cluster, eventually, newNamespace, writes, type Json } from '../
 import { testManager } from '../helpers/operator.js';
 import { asServiceAccount, expectNothingForbidden } from '../helpers/rbac.js';
 import { relayTo } from '../runtime/relay.js';
-import { conditionOf, fleetOf } from './fleet.js';
+import { conditionOf, fleetOf, shops } from './fleet.js';
 import { Shop, shopSyncers } from './shop-operator.js';
 
 const name = ({ owner }: Json) => owner.metadata.name;
@@ -49,7 +49,7 @@ it.each([
   await fleet.reaches('2', { 'awaiting approval': 1 });
   expect(await admin.list(Secret, fleet.namespace)).toHaveLength(1);
 
-  await fleet.cli(['approve', 'shops', '--all']);
+  await fleet.cli(['approve', shops, '--all']);
   await fleet.reaches('2', { done: 1 });
   expect(await admin.list(Secret, fleet.namespace)).toEqual([]);
 });
@@ -147,7 +147,7 @@ it('does not prune what a child still uses while its patch waits for approval', 
   await fleet.reaches('2', { 'awaiting approval': 1 });
   expect(await oldSettings()).toBeDefined();
 
-  await fleet.cli(['approve', 'shops', '--all']);
+  await fleet.cli(['approve', shops, '--all']);
   await fleet.reaches('2', { done: 1 });
   expect(await oldSettings()).toBeUndefined();
 });

@@ -1,4 +1,5 @@
 import { request, type Agent } from 'node:https';
+import { text } from 'node:stream/consumers';
 import { createSecureContext } from 'node:tls';
 import memoize from 'lodash/memoize.js';
 
@@ -29,9 +30,7 @@ export function send(
       headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json', ...headers },
     });
     outgoing.on('response', (response) => {
-      let body = '';
-      response.setEncoding('utf8').on('data', (text: string) => (body += text));
-      response.on('error', reject).on('end', () => resolve({ code: response.statusCode ?? 0, body }));
+      text(response).then((body) => resolve({ code: response.statusCode ?? 0, body }), reject);
     });
     outgoing.on('timeout', () => outgoing.destroy(new Error(`${method} ${path} got no answer`)));
     outgoing.on('error', reject);

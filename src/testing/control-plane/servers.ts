@@ -4,13 +4,13 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { sleep, systemClock } from '../../support/clock.js';
 import { ConfigError } from '../../support/errors.js';
-import { certificate } from './certificate.js';
 import { formatKubeConfig } from './kubeconfig.js';
 import { send, type Login } from './request.js';
 import { lastLines, type Supervised, type Supervisor } from './supervisor.js';
 import { adminName, auditLogName, auditPolicy, tokenFile } from './users.js';
 
 const host = '127.0.0.1';
+const servedNames = [host, '::1', 'kubernetes', 'kubernetes.default', 'kubernetes.default.svc'];
 const startTimeoutMs = 180_000;
 
 // The controllers that do something useful without nodes.
@@ -45,8 +45,7 @@ export class Servers {
   readonly kubeConfig: string;
   readonly etcdFolder: string;
   readonly #token = randomBytes(24).toString('hex');
-  // The API server would make itself an RSA key, which slows down its start and every connection.
-  readonly #serving = certificate('kubernetes.default.svc', { aliases: ['kubernetes.default', 'kubernetes'] });
+  #ca = '';
   #etcdUrl = '';
   #etcdFlags: string[] = [];
   #apiPort = 0;
@@ -59,9 +58,9 @@ export class Servers {
     this.etcdFolder = join(supervisor.folder, 'etcd');
   }
 
-  /** Available once the API server has its port. */
+  /** Available once the API server has its port and its certificate. */
   get admin(): Login {
-    return { server: `https://${host}:${this.#apiPort}`, ca: this.#serving.cert, token: this.#token };
+    return { server: `https://${host}:${this.#apiPort}`, ca: this.#ca, token: this.#token };
   }
 
   /** The first start picks the ports. Later ones keep them. */
@@ -145,10 +144,15 @@ export class Servers {
   async #configureApiServer(): Promise<void> {
     this.#apiPort = await freePort();
     const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+    // The API server would make itself an RSA key, which slows down its start and every connection.
+    const { issue } = await import('../../webhooks/certificates/issue.js');
+    // The time is not taken from `Date`, which a test may have faked.
+    const serving = await issue(servedNames, performance.timeOrigin);
+    this.#ca = serving.ca;
     const files = {
       'signing.key': privateKey.export({ type: 'sec1', format: 'pem' }),
-      'serving.crt': this.#serving.cert,
-      'serving.key': this.#serving.key,
+      'serving.crt': serving.cert,
+      'serving.key': serving.key,
       'tokens.csv': tokenFile(this.#token),
       'audit-policy.json': JSON.stringify(auditPolicy),
       [auditLogName]: '',

@@ -180,8 +180,8 @@ export async function startFaultProxy(
   }
 
   // The API server's own certificate, so that the operator trusts the proxy as it trusts the server.
-  const key = readFileSync(join(folder, 'serving.key'));
-  const server = createServer({ key, cert: identity.ca, keepAliveTimeout: 0 }, (incoming, response) => {
+  const [key, cert] = ['serving.key', 'serving.crt'].map((name) => readFileSync(join(folder, name)));
+  const server = createServer({ key, cert, keepAliveTimeout: 0 }, (incoming, response) => {
     open.add(response);
     response.on('close', () => [open, stalled, watches].forEach((set) => set.delete(response)));
     handle(incoming, response).catch(() => response.destroy());
