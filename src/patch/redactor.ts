@@ -1,6 +1,7 @@
 import { isSecret } from '../kinds/kind.js';
 import { lastApplied } from '../kinds/secrets.js';
 import type { KubeObject } from '../kinds/wire.js';
+import { resourceFields } from '../schema/fields.js';
 import { getOwn, isObject, setOwn, type JsonObject } from '../support/json.js';
 import type { PatchOperation } from './diff.js';
 import { reservedPrefix } from './draft.js';
@@ -187,9 +188,15 @@ function secretFields(secret: KubeObject): string[] {
   return Object.keys(secret).filter((field) => !publicFields.has(field));
 }
 
-/** The maps of values that are indented too far, and so have become part of the metadata. */
+/** The fields that metadata should not have, which are values that are indented too far. */
 function misplacedFields({ metadata }: KubeObject): string[] {
-  return ['data', 'stringData'].filter((field) => getOwn(metadata, field) !== undefined);
+  const isUnknown = (field: string): boolean => !Object.hasOwn(resourceFields.metadata.properties, field);
+  return Object.keys(metadata ?? {}).filter((field) => isUnknown(field) && getOwn(metadata, field) !== undefined);
+}
+
+/** A label or an annotation is text, so a map among them holds values that are indented further still. */
+function misplacedMaps({ metadata }: KubeObject): unknown[] {
+  return [metadata?.labels, metadata?.annotations].flatMap((map) => Object.values<unknown>(map ?? {})).filter(isObject);
 }
 
 /** A mistake in a manifest can make text or a list of what should be a map, and its values are secret all the same. */
@@ -203,6 +210,7 @@ function valuesOf(secret: KubeObject): string[] {
   return leavesOf([
     ...secretFields(secret).map((field) => secret[field] ?? {}),
     ...misplacedFields(secret).map((field) => getOwn(secret.metadata, field) ?? {}),
+    ...misplacedMaps(secret),
   ]).map(String);
 }
 

@@ -81,16 +81,19 @@ test.each(['stringdata:\n  password: correct-battery', 'stringData:\npassword: c
   },
 );
 
-test.each(['stringData: {password:correct-battery}', '  stringData: { password: correct-battery }'])(
-  'a plan masks the value in a manifest that ends in %j',
-  async (slip) => {
-    const { engine, owner } = await workbench();
-    const [manifest] = parseManifests(`apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\n${slip}`);
-    const login = Sketch.owns(Secret, { name: () => 'a', mutate: (draft: Json) => merge(draft, manifest) });
-    const plan = await engine.plan(controllerOf({ login }), owner).catch(String);
-    expect(JSON.stringify(plan)).toMatch(/^(?!.*correct-battery).*stringData.*\*\*\*/);
-  },
-);
+test.each([
+  'stringData: {password:correct-battery}',
+  '  stringData: { password: correct-battery }',
+  '  stringData:\n  password: correct-battery',
+  '  labels:\n    stringData: { password: correct-battery }',
+  '  annotations:\n    stringData: { password: correct-battery }',
+])('a plan masks the value in a manifest that ends in %j', async (slip) => {
+  const { engine, owner } = await workbench();
+  const [manifest] = parseManifests(`apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\n${slip}`);
+  const login = Sketch.owns(Secret, { name: () => 'a', mutate: (draft: Json) => merge(draft, manifest) });
+  const plan = await engine.plan(controllerOf({ login }), owner).catch(String);
+  expect(JSON.stringify(plan)).toMatch(/^(?!.*correct-battery).*stringData.*\*\*\*/);
+});
 
 test('a rendering masks what several owners have copied into one object', async () => {
   const login = Sketch.reads(Secret, { name: ({ owner }: Json) => owner.metadata.name });
