@@ -1,4 +1,5 @@
 import type { RequestOptions } from 'node:https';
+import { refuseContentAsPath, withoutArguments } from '../support/content-as-path.js';
 import { ConfigError } from '../support/errors.js';
 import { getOwn, type JsonObject } from '../support/json.js';
 import type { Credentials, Headers } from './credentials.js';
@@ -36,7 +37,12 @@ export async function authorizationOfProvider(authProvider: JsonObject, server =
 
 // Unless it is a system error, the text can be a plugin's output or a token endpoint's reply, so only the code is given.
 function causeOf(error: unknown): string {
-  if (error instanceof Error && 'syscall' in error) return error.message;
+  if (error instanceof Error && 'syscall' in error) {
+    const { path = '', syscall, message } = error as NodeJS.ErrnoException;
+    if (syscall?.startsWith('spawn')) return message.replace(path, withoutArguments);
+    refuseContentAsPath('credentials of the KubeConfig', path);
+    return message;
+  }
   const code = getOwn(error, 'code');
   return `its plugin or auth provider failed${typeof code === 'string' && /^[A-Z_]+$/.test(code) ? ` with ${code}` : ''}`;
 }

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { isatty } from 'node:tty';
+import { withoutArguments } from '../support/content-as-path.js';
 import { ConfigError, messageOf } from '../support/errors.js';
 import { getOwn, valueAt } from '../support/json.js';
 import type { IssuedCredential } from './credentials.js';
@@ -33,11 +34,11 @@ export async function runExecPlugin(
     kind: 'ExecCredential',
     spec: { interactive, cluster: exec.provideClusterInfo ? clusterInfo : undefined },
   };
-  const failure = (why: string): Error =>
-    new ConfigError(`The credential plugin "${exec.command}" ${why}`, { retryable: true });
+  const failure = (why: string, command = exec.command): Error =>
+    new ConfigError(`The credential plugin "${command}" ${why}`, { retryable: true });
   const output = await outputOf(exec, JSON.stringify(request), interactive, signal).catch((error: unknown) => {
-    const missing = getOwn(error, 'code') === 'ENOENT';
-    throw failure(missing ? `was not found. ${exec.installHint ?? ''}`.trim() : `failed: ${messageOf(error)}`);
+    if (getOwn(error, 'code') !== 'ENOENT') throw failure(`failed: ${messageOf(error)}`);
+    throw failure(`was not found. ${exec.installHint ?? ''}`.trim(), withoutArguments(exec.command));
   });
   const answer = parseJson(output);
   const field = (name: string): string | undefined => {

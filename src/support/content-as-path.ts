@@ -2,6 +2,12 @@ import { ConfigError } from './errors.js';
 
 /** Throws for a path that cannot be used and that is YAML, JSON or base64. The usual error would quote it. */
 export function refuseContentAsPath(noun: string, path = ''): void {
-  if (/\n.|^\s*\{|[\w+/.-]{256}/.test(path))
+  // An Ed25519 key is too short to be told by its length, but `-----BEGIN` in base64 gives it away.
+  if (/\n.|^\s*\{|[\w+/.-]{256}|LS0tLS1CRUdJT/.test(path))
     throw new ConfigError(`Cannot read the ${noun}: its path looks like the content of a file, so it is not shown`);
+}
+
+/** A command that cannot be started, up to its first space. What follows are misplaced arguments, which may be secret. */
+export function withoutArguments(command: string): string {
+  return command.replace(/\s.*/s, ' …');
 }

@@ -1,8 +1,11 @@
 import { inspect } from 'node:util';
+import { KubeConfig } from '@kubernetes/client-node';
 import { Command } from 'commander';
 import { afterEach, expect, it, vi } from 'vitest';
 import { clusterFlags } from '../../src/cli/flags.js';
 import { createProgram } from '../../src/cli/program.js';
+import { credentialsOfKubeConfig } from '../../src/client/client-node.js';
+import { runExecPlugin } from '../../src/client/exec-plugin.js';
 import { readInlineOrFile } from '../../src/client/kubeconfig-file.js';
 import { findDestination } from '../../src/client/kubeconfig.js';
 import { readInputs } from '../../src/yaml/index.js';
@@ -31,8 +34,34 @@ it.each([
   await expectUnquoted(findDestination(undefined, undefined));
 });
 
-it('does not quote a key that is given as client-key in place of client-key-data', () =>
-  expectUnquoted(readInlineOrFile('client key', undefined, long)));
+function askClientNode(user: object) {
+  const kubeConfig = new KubeConfig();
+  kubeConfig.loadFromClusterAndUser(
+    { name: 'it', server: 'https://127.0.0.1', skipTLSVerify: false },
+    { name: 'me', ...user },
+  );
+  return credentialsOfKubeConfig(kubeConfig);
+}
+
+it.each([long, btoa('-----BEGIN PRIVATE KEY-----\n') + token])(
+  'does not quote a key that is given as client-key in place of client-key-data (%#)',
+  async (keyFile) => {
+    await expectUnquoted(readInlineOrFile('client key', undefined, keyFile));
+    await expectUnquoted(askClientNode({ keyFile }));
+  },
+);
+
+it("does not quote the arguments that are given in an exec plugin's command", async () => {
+  const exec = { command: `absent-plugin --client-secret=${token}`, args: [], env: {}, provideClusterInfo: false };
+  const failures = [
+    runExecPlugin(exec, {}, undefined, new AbortController().signal),
+    askClientNode({ exec: { command: exec.command } }),
+  ];
+  for (const shown of await Promise.all(failures.map((work) => work.catch(inspect)))) {
+    expect(shown).not.toContain(token);
+    expect(shown).toContain('absent-plugin …');
+  }
+});
 
 it.each([`east=${yaml}`, yaml, json.replace(token, `${token}==`)])(
   'does not quote a kubeconfig that is given to --cluster-kubeconfig (%#)',
