@@ -10,6 +10,8 @@ export async function proxyAgent(proxy: string, tls: ConnectionOptions | undefin
   if (!/^(https?|socks5h?):/.test(proxy) || !URL.canParse(proxy)) {
     throw new ConfigError("The kubeconfig's proxy-url, or HTTPS_PROXY, must be an http, https or socks5 URL");
   }
+  // The agents decode the login only while they connect, and would leave the socket behind.
+  if (!hasValidEscapes(proxy)) throw new ConfigError("The proxy's user or password has a bare %: write it as %25");
   // With socks5h the proxy resolves the server's name, which is what Go does for socks5 too.
   const agent = proxy.startsWith('socks')
     ? new (await import('socks-proxy-agent')).SocksProxyAgent(proxy.replace(/^socks5:/, 'socks5h:'), {
@@ -30,4 +32,13 @@ export async function proxyAgent(proxy: string, tls: ConnectionOptions | undefin
     }
   };
   return agent;
+}
+
+function hasValidEscapes(url: string): boolean {
+  try {
+    decodeURIComponent(url);
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -70,6 +70,15 @@ describe.each([
   });
 });
 
+it("refuses a proxy's password that has a bare %, without showing it", async () => {
+  const server = await loopbackServer();
+  const proxyUrl = `http://me:100%hunter2@127.0.0.1:${server.port}`;
+  const connecting = server.connect({ cluster: { 'proxy-url': proxyUrl } });
+  const error = await failureOf(connecting.then(({ client }) => client.get(configMaps, someKey, { retry: false })));
+  expect(inspect(error)).toContain('write it as %25');
+  expect(inspect(error)).not.toContain('hunter2');
+});
+
 it.each([403, 404, 407])("a proxy's %d is not taken for the server's, and hides the proxy's password", async (code) => {
   const server = await loopbackServer();
   const proxy = await httpProxy(server.port, code);
