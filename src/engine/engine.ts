@@ -1,12 +1,11 @@
 import memoize from 'lodash/memoize.js';
-import { LRUCache } from 'lru-cache';
 import { defaultCluster, type ClusterSpecs } from '../dsl/clusters.js';
 import type { Controller, SyncController } from '../dsl/controller.js';
 import type { ObjectRef, Operations } from '../dsl/operations.js';
 import type { Waiting } from '../dsl/syncer.js';
 import { describeObject, type KindRef, type ObjectKey } from '../kinds/kind.js';
 import type { KubeObject, StoredObject } from '../kinds/wire.js';
-import { Redactor } from '../patch/redactor.js';
+import { RecentSecrets } from '../patch/recent-secrets.js';
 import { systemClock, type Clock } from '../support/clock.js';
 import { ConfigError, KubeSyncerError } from '../support/errors.js';
 import { freeze } from '../support/json.js';
@@ -120,8 +119,7 @@ const mostRestarts = 5;
 
 class EmbeddedEngine {
   readonly #memory = createMemory();
-  // The caller reads a Secret in one call and uses it in the next.
-  readonly #recentSecrets = new LRUCache<string, KubeObject>({ max: 32 });
+  readonly #recentSecrets = new RecentSecrets();
 
   constructor(
     private readonly options: EngineOptions & { readonly clock: Clock; readonly logger: Logger },
@@ -130,7 +128,7 @@ class EmbeddedEngine {
 
   scope(home: string | undefined, { signal }: PassOptions = {}, fields: object = {}): Scope {
     const { name: operator, clock, logger, namespaces } = this.options;
-    const secrets = new Redactor(this.#recentSecrets);
+    const secrets = this.#recentSecrets.redactor();
     const storeOf = memoize(
       ({ name, client }: Connection) => new LiveStore(name, client, { namespaces, signal, secrets }),
     );
@@ -167,7 +165,7 @@ class EmbeddedEngine {
 
   async plan(controller: Controller, owner: ObjectRef, { signal }: PassOptions): Promise<Plan> {
     const { name: operator, clock, namespaces } = this.options;
-    const secrets = new Redactor(this.#recentSecrets);
+    const secrets = this.#recentSecrets.redactor();
     const dryRun = memoize(
       ({ name, client }: Connection) =>
         new PreviewStore(name, new LiveStore(name, client, { namespaces, signal, secrets, dryRun: true })),

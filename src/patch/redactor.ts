@@ -11,12 +11,6 @@ import { longestWholeValue, mask, masked, SecretValues } from './masking.js';
 const longestText = 8192;
 const publicFields = new Set(['apiVersion', 'kind', 'metadata', 'type', 'immutable', 'status']);
 
-/** Stored Secrets by uid, for callers whose work spans several redactors. */
-export interface RecentSecrets {
-  set(uid: string, secret: KubeObject): unknown;
-  values(): Iterable<KubeObject>;
-}
-
 /** Knows the Secrets that one pass has seen, and takes their values out of whatever leaves it. */
 export class Redactor {
   #values = new SecretValues();
@@ -26,19 +20,18 @@ export class Redactor {
   /** The names in the objects that held them. A name is not secret, even where a command repeats it. */
   #names = '';
   readonly #seen = new Set<string>();
-  #unread: KubeObject[];
+  #unread: KubeObject[] = [];
   #unreadWrites: [before: KubeObject, after: KubeObject | undefined][] = [];
   /** The latest draft, which `mutate` may still be editing. */
   #draft: KubeObject | undefined;
   #isKnown: ((fragment: string) => boolean) | undefined;
 
-  constructor(private readonly recent?: RecentSecrets) {
-    this.#unread = [...(recent?.values() ?? [])];
-  }
+  /** @param onStored is told of each stored Secret that is learnt. */
+  constructor(private readonly onStored?: (secret: KubeObject) => void) {}
 
   /** A new redactor that starts with the Secrets that this one knows, at no cost for their number. */
-  fork(): Redactor {
-    const fork = new Redactor();
+  fork(onStored?: (secret: KubeObject) => void): Redactor {
+    const fork = new Redactor(onStored);
     fork.#values = new SecretValues(this.#read());
     fork.#hasInherited = this.knowsSecrets;
     return fork;
@@ -49,7 +42,7 @@ export class Redactor {
     if (!object || !isSecret(object)) return object;
     this.#unread.push(object);
     if (!Object.isFrozen(object)) this.#draft = object;
-    else if (object.metadata.uid) this.recent?.set(object.metadata.uid, object);
+    else if (object.metadata.uid) this.onStored?.(object);
     return object;
   }
 
