@@ -9,7 +9,15 @@ import { identify, keptKindsIn } from '../writes/ownership-annotation.js';
 import { canReference, isOwnedBy } from '../writes/ownership.js';
 import type { Candidate, Decision, Leftovers, Replaced, Situation, Unasked, Verdict } from './candidate.js';
 import { contentTestOf } from './consequences.js';
-import { canHandOverPods, deletesItsClaims, hasOldPods, isMountable, isWorkload, mayHavePods } from './workloads.js';
+import {
+  canHandOverPods,
+  deletesItsClaims,
+  hasOldPods,
+  hasUncountedPods,
+  isMountable,
+  mayHavePods,
+  runsPods,
+} from './workloads.js';
 
 /**
  * Decides every removal: a prune, a `deletes`, a recreation, an external clean-up, and what goes with a deleted owner.
@@ -89,20 +97,34 @@ function unaskedChild(child: Unasked, situation: Situation): Verdict {
   }
   const reason = maker ? `${maker.key} no longer wants it` : `its syncer ${annotation.syncer} is gone`;
   const assumed = ofKind.filter((step) => wishes.get(step)?.areAssumed && !after.includes(step));
-  if (undone.length === 0 && rolling.length === 0) return { action: 'remove', after: [...after, ...assumed], reason };
+  const outgoing = awaitedByOutgoingWorkloads(child, mounters, situation);
+  const awaited = steps.filter((step) => [undone, rolling, outgoing].some((some) => some.includes(step)));
+  if (awaited.length === 0) return { action: 'remove', after: [...after, ...assumed], reason };
   const pods = rolling.length > 0 ? `, but the old pods of ${rolling.map(({ key }) => key).join(', ')} may use it` : '';
-  return {
-    action: 'wait',
-    after: steps.filter((step) => undone.includes(step) || rolling.includes(step)),
-    reason: reason + pods,
-  };
+  return { action: 'wait', after: awaited, reason: reason + pods };
+}
+
+/** An unwanted workload runs until it is pruned, so what it may mount has to wait for the same steps. */
+function awaitedByOutgoingWorkloads(child: Unasked, mounters: readonly Step[], situation: Situation): Step[] {
+  if (!isMountable(child.object) || child.isInTheWay) return [];
+  const { steps, children = [] } = situation;
+  const unrelated = new Set<string | undefined>(steps.filter((step) => !mounters.includes(step)).map(({ key }) => key));
+  const mayMount = ({ object, annotation }: Unasked): boolean =>
+    object.metadata.namespace === child.object.metadata.namespace &&
+    !unrelated.has(annotation.syncer) &&
+    runsPods(object);
+  const verdicts = children.filter(mayMount).map((workload) => onItsMerits(workload, situation));
+  return verdicts.flatMap((verdict) => (verdict.action === 'wait' ? verdict.after : []));
 }
 
 /** A workload that its step has not got to still has the old template, whatever its status says. */
 function mayRunOldPods(step: Step, { outcomes, wishes, children = [] }: Situation): boolean {
   const isLeftAsItWas = ({ object, annotation }: Unasked): boolean =>
-    isWorkload(object) && (annotation.syncer === step.key || wishes.get(step)?.kinds.has(groupKind(object)) === true);
-  const isRolling = outcomes.get(step)?.synced.some(({ object }) => hasOldPods(object)) === true;
+    runsPods(object) && (annotation.syncer === step.key || wishes.get(step)?.kinds.has(groupKind(object)) === true);
+  // A recreated workload adopts the pods of the one before it.
+  const mayAdopt = (object: KubeObject): boolean =>
+    step.declaration.immutable === 'recreate' && hasUncountedPods(object);
+  const isRolling = outcomes.get(step)?.synced.some(({ object }) => hasOldPods(object) || mayAdopt(object)) === true;
   return isRolling || (!hasSpoken(outcomes, step) && children.some(isLeftAsItWas));
 }
 

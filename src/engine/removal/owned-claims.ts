@@ -10,15 +10,14 @@ import { deletesItsClaims } from './workloads.js';
 // An object of a custom kind, such as another operator's database, may own claims. Only a list can tell.
 
 export function accessToOwnedClaims(kind: KindInfo): LocalAccess[] {
-  if (kind.builtin || !kind.namespaced) return [];
+  if (kind.builtin) return [];
   return [PersistentVolumeClaim, StatefulSet].map((owned) => ({ kind: owned, verbs: ['list'], optional: true }));
 }
 
-/** Adds the claims that the object owns, itself or through a StatefulSet. */
+/** Adds the claims that the object owns, itself or through a StatefulSet. A cluster-scoped one may own them anywhere. */
 export async function withOwnedClaims(candidate: Replaced): Promise<Replaced> {
   const { target, object } = candidate;
-  if (target.kind.builtin === true || !target.kind.apiVersion.includes('.') || !target.kind.namespaced)
-    return candidate;
+  if (target.kind.builtin === true || !target.kind.apiVersion.includes('.')) return candidate;
   const list = (kind: KindInfo): Promise<StoredObject[]> =>
     during(target, 'read', () => target.store.list(kind, { namespace: target.key.namespace }, 'server')).catch(
       (error: unknown) => {

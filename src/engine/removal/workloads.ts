@@ -1,3 +1,4 @@
+import { storedCondition } from '../../kinds/conditions.js';
 import { groupKind, type KindRef } from '../../kinds/kind.js';
 import { matchesSelector } from '../../kinds/selector.js';
 import type { KubeObject } from '../../kinds/wire.js';
@@ -13,6 +14,8 @@ const podCounts = new Map([
   ['DaemonSet.apps', ['currentNumberScheduled', 'updatedNumberScheduled']],
 ]);
 
+const otherPodSources = new Set(['CronJob.batch', 'Job.batch', 'ReplicaSet.apps', 'Pod']);
+
 const mountable = new Set(['ConfigMap', 'Secret', 'PersistentVolumeClaim', 'ServiceAccount']);
 
 const specOf = (object: KubeObject, ...path: string[]): unknown => valueAt(object, ['spec', ...path]);
@@ -20,6 +23,13 @@ const countOf = (object: KubeObject, field: string): number => Number(valueAt(ob
 
 export function isWorkload(kind: KindRef): boolean {
   return podCounts.has(groupKind(kind));
+}
+
+/** Whether the object is a pod or starts pods, and has not finished. */
+export function runsPods(object: KubeObject): boolean {
+  if (!otherPodSources.has(groupKind(object))) return isWorkload(object);
+  const hasJobEnded = ['Complete', 'Failed'].some((type) => storedCondition(object, type)?.status === 'True');
+  return !hasJobEnded && !['Succeeded', 'Failed'].includes(String(valueAt(object, ['status', 'phase'])));
 }
 
 /** Whether a pod's spec can refer to an object of this kind. */
@@ -32,6 +42,11 @@ export function hasOldPods(object: KubeObject): boolean {
   const [all, updated] = (podCounts.get(groupKind(object)) ?? []).map((field) => countOf(object, field));
   if (!all) return false;
   return countOf(object, 'observedGeneration') < (object.metadata.generation ?? 0) || (updated ?? 0) < all;
+}
+
+/** Whether a new workload's status does not count its pods yet, as its controller has still to see it. */
+export function hasUncountedPods(object: KubeObject): boolean {
+  return isWorkload(object) && mayHavePods(object) && countOf(object, 'observedGeneration') === 0;
 }
 
 export function mayHavePods(object: KubeObject): boolean {

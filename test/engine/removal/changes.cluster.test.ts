@@ -1,12 +1,12 @@
 import { ConfigMap, generateOnce, merge, Namespace, PersistentVolumeClaim, Pod, Secret, Service } from 'kube-syncer';
-import { Deployment, ServiceAccount, StatefulSet } from 'kube-syncer';
+import { CronJob, CustomResourceDefinition, defineKind, Deployment, ServiceAccount, StatefulSet } from 'kube-syncer';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startFaultProxy } from '../../faults/harness/proxy.js';
 import { Cache } from '../../helpers/cache-operator.js';
 import { admin, cluster, eventually, newNamespace, type Json } from '../../helpers/cluster.js';
 import { eventsOn, testEngine } from '../../helpers/operator.js';
 import { cacheWithEngine, mapCalled } from '../../helpers/passes.js';
-import { claimSpec, customKind, workload } from '../../helpers/workbench.js';
+import { claimSpec, uniqueName, workload } from '../../helpers/workbench.js';
 
 const absent = Cache.reads(Secret, { name: () => 'absent' });
 const login = (options: Json = {}) =>
@@ -61,26 +61,70 @@ describe('recreate', () => {
     expect(await held()).toEqual(before);
   });
 
-  test('refuses for a custom resource that owns a claim', async () => {
-    const { sync, namespace } = await cacheWithEngine();
-    const size = { type: 'string', 'x-kubernetes-validations': [{ rule: 'self == oldSelf' }] };
-    const Gadget = await customKind({ size }).install();
-    const sized = (size: string) => ({
-      a: Cache.owns(Gadget, {
-        name: () => 'a',
-        immutable: 'recreate',
-        mutate: (draft: Json) => void (draft.size = size),
-      }),
-    });
-    await sync(sized('small'));
-    const { apiVersion, kind, metadata } = await admin.get(Gadget, { namespace, name: 'a' });
-    const ownerReferences = [{ apiVersion, kind, name: 'a', uid: metadata.uid }];
-    await admin.create(PersistentVolumeClaim, {
-      metadata: { namespace, name: 'data', ownerReferences },
-      spec: claimSpec('1Gi'),
-    });
-    await expect(sync(sized('large'))).rejects.toThrow('the claims that it owns would be deleted: data');
+  test.each(['Namespaced', 'Cluster'] as const)(
+    'refuses for a custom resource of scope %s that owns a claim',
+    async (scope) => {
+      const { sync, namespace } = await cacheWithEngine();
+      const size = { type: 'string', 'x-kubernetes-validations': [{ rule: 'self == oldSelf' }] };
+      const group = `${uniqueName('g')}.example.com`;
+      const Gadget: Json = defineKind({ apiVersion: `${group}/v1`, kind: 'Gadget', plural: 'gadgets', scope });
+      const schema = { openAPIV3Schema: { type: 'object', properties: { size } } };
+      await admin.create(CustomResourceDefinition, {
+        metadata: { name: `gadgets.${group}` },
+        spec: {
+          group,
+          scope,
+          names: { kind: 'Gadget', plural: 'gadgets' },
+          versions: [{ name: 'v1', served: true, storage: true, schema }],
+        },
+      });
+      const sized = (size: string) => ({
+        a: Cache.owns(Gadget, {
+          name: () => 'a',
+          immutable: 'recreate',
+          mutate: (draft: Json) => void (draft.size = size),
+        }),
+      });
+      await eventually(() => sync(sized('small')));
+      const [{ apiVersion, kind, metadata }] = await admin.list(Gadget);
+      const ownerReferences = [{ apiVersion, kind, name: 'a', uid: metadata.uid }];
+      await admin.create(PersistentVolumeClaim, {
+        metadata: { namespace, name: 'data', ownerReferences },
+        spec: claimSpec('1Gi'),
+      });
+      await expect(sync(sized('large'))).rejects.toThrow('the claims that it owns would be deleted: data');
+    },
+  );
+
+  test('leaves an old ConfigMap to the pods that are handed over', async () => {
+    const { sync, names, namespace } = await cacheWithEngine();
+    const mounting = (name: string, size: string) => {
+      const more = withClaims(size, { updateStrategy: { type: 'OnDelete' } });
+      const spec = workload({}, { volumes: [{ name: 'config', configMap: { name } }] }, more);
+      return { db: database(spec, { immutable: 'recreate', needs: { config: mapCalled(name) } }) };
+    };
+    await sync(mounting('old', '1Gi'));
+    await eventually(async () => expect(await names(Pod)).toEqual(['db-0']));
+    await eventually(async () => expect((await sync(mounting('new', '2Gi'))).state).toBe('ready'));
+    expect(await names()).toEqual(['new', 'old']);
+
+    await admin.delete(Pod, { namespace, name: 'db-0' });
+    await eventually(async () => (await sync(mounting('new', '2Gi')), expect(await names()).toEqual(['new'])));
   });
+});
+
+test("a removed syncer's Secret stays for as long as an unwanted workload waits to be pruned", async () => {
+  const { sync, names } = await cacheWithEngine();
+  const next = database({ replicas: 0 }, { name: () => 'next' });
+  const entry = (ready: boolean) => mapCalled('entry', { needs: { next }, ready: () => ready });
+  await sync({ db: database({ replicas: 0 }, { needs: { login: login() } }) });
+  await sync({ next, entry: entry(false) });
+  expect([await names(StatefulSet), await names(Secret)]).toEqual([
+    ['db', 'next'],
+    ['db', 'login'],
+  ]);
+  await sync({ next, entry: entry(true) });
+  expect([await names(StatefulSet), await names(Secret)]).toEqual([['next'], ['login']]);
 });
 
 test('an old ConfigMap stays until the pods of its dependent have been replaced, and the plan says so', async () => {
@@ -124,6 +168,19 @@ describe.each([
     expect(await names()).toEqual(['old']);
     await sync({ db: database({ replicas: 0 }) }, { retired: [ConfigMap] });
     expect(await names()).toEqual([]);
+  });
+
+  test("a removed syncer's Secret stays for a CronJob, which goes on starting pods from its old template", async () => {
+    const { sync, names } = await cacheWithEngine();
+    const { template } = workload({}, { restartPolicy: 'Never' });
+    const spec = { schedule: '0 0 1 1 *', jobTemplate: { spec: { template } } };
+    const backup = (more: Json) =>
+      Cache.owns(CronJob, { name: () => 'backup', mutate: (job: Json) => merge(job, { spec }), ...more });
+    await sync({ backup: backup({ needs: { login: login() } }) });
+    await sync({ backup: backup(options) });
+    expect(await names(Secret)).toEqual(['db', 'login']);
+    await sync({ backup: backup({}) });
+    expect(await names(Secret)).toEqual(['login']);
   });
 
   test('its child of the kind that it owned before stays', async () => {

@@ -1,4 +1,4 @@
-import { ConfigMap, Deployment, Namespace, PersistentVolumeClaim, Secret, StatefulSet } from 'kube-syncer';
+import { ConfigMap, Deployment, Job, Namespace, PersistentVolumeClaim, Secret, StatefulSet } from 'kube-syncer';
 import { describe, expect, test } from 'vitest';
 import { decide, needsFinalizer } from '../../../src/engine/removal/decide.js';
 import { groupKind } from '../../../src/kinds/kind.js';
@@ -298,4 +298,13 @@ test.each<[string, Json, Json, boolean]>([
   ['a clean-up that has to wait', { type: 'external' }, { action: 'keep' }, true],
 ])('the finalizer follows from the verdict on %s', (_name, candidate, verdict, expected) => {
   expect(needsFinalizer({ candidate, verdict }, owner)).toBe(expected);
+});
+
+test.each([
+  ['runs', [], 'wait jobs'],
+  ['has finished', [{ type: 'Complete', status: 'True' }], 'remove'],
+])("a removed syncer's ConfigMap, beside a waiting syncer's Job that %s", (_state, conditions, expected) => {
+  const job = childOf(objectOf(Job, {}, { status: { conditions } }), { syncer: 'jobs' });
+  const situation = { steps: [stepOf('jobs', Job)], outcomes: { jobs: null }, children: [job] };
+  expect(verdictOn(childOf(oldMap), situation)).toBe(expected);
 });
