@@ -71,6 +71,11 @@ export function lacksInput(outcomes: Outcomes, step: Step): boolean {
   return [...outcomes].some(([need, { skipped }]) => skipped && dependsOn(step, need));
 }
 
+/** Whether the step has done all that it wants to, knowing all of its inputs. */
+export function hasSpoken(outcomes: Outcomes, step: Step): boolean {
+  return isDone(outcomes, step) && !outcomes.get(step)?.paused && !lacksInput(outcomes, step);
+}
+
 /** The needs of a step that a plan took to be ready although they are not. */
 export function awaitedBy(outcomes: Outcomes, step: Step): Step[] {
   return [...outcomes]

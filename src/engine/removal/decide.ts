@@ -4,20 +4,13 @@ import type { Step } from '../../dsl/syncer.js';
 import { groupKind, groupOf } from '../../kinds/kind.js';
 import type { KubeObject } from '../../kinds/wire.js';
 import { hasFinalizer } from '../lifecycle/owner.js';
-import { isDone, lacksInput, syncedIn, type Outcomes } from '../pass/outcome.js';
+import { hasSpoken, lacksInput, syncedIn } from '../pass/outcome.js';
 import { identify, keptKindsIn } from '../writes/ownership-annotation.js';
 import { canReference, isOwnedBy } from '../writes/ownership.js';
 import type { Candidate, Decision, Leftovers, Replaced, Situation, Unasked, Verdict } from './candidate.js';
 import { contentTestOf } from './consequences.js';
-import {
-  canHandOverPods,
-  deletesItsClaims,
-  hasOldPods,
-  hasUncountedPods,
-  isMountable,
-  mayHavePods,
-  runsPods,
-} from './workloads.js';
+import { awaitedByOutgoingWorkloads, rollingSteps } from './old-pods.js';
+import { canHandOverPods, deletesItsClaims, isMountable, mayHavePods } from './workloads.js';
 
 /**
  * Decides every removal: a prune, a `deletes`, a recreation, an external clean-up, and what goes with a deleted owner.
@@ -85,11 +78,12 @@ function unaskedChild(child: Unasked, situation: Situation): Verdict {
   const users = child.isInTheWay
     ? []
     : steps.filter((step) => makers.some((one) => step === one || dependsOn(step, one)));
+  const mayBeMounted = isMountable(object) && !child.isInTheWay;
   // Nothing says any more which steps needed a removed syncer, so any of the owner's pods may still mount its child.
-  const mounters = isDropped && isMountable(object) && !child.isInTheWay ? steps : users;
+  const mounters = isDropped && mayBeMounted ? steps : users;
   const after = steps.filter((step) => users.includes(step) || unsure.includes(step));
   const undone = after.filter((step) => unsure.includes(step) || !hasSpoken(outcomes, step));
-  const rolling = mounters.filter((step) => mayRunOldPods(step, situation));
+  const rolling = mounters.filter((step) => rollingSteps(situation).has(step));
 
   if (annotation.ownerUid !== owner?.metadata.uid) {
     const reason = 'an earlier owner of the same name left it, and no syncer wants it';
@@ -97,44 +91,15 @@ function unaskedChild(child: Unasked, situation: Situation): Verdict {
   }
   const reason = maker ? `${maker.key} no longer wants it` : `its syncer ${annotation.syncer} is gone`;
   const assumed = ofKind.filter((step) => wishes.get(step)?.areAssumed && !after.includes(step));
-  const outgoing = awaitedByOutgoingWorkloads(child, mounters, situation);
+  const outgoing = mayBeMounted ? awaitedByOutgoingWorkloads(child, mounters, situation, onItsMerits) : [];
   const awaited = steps.filter((step) => [undone, rolling, outgoing].some((some) => some.includes(step)));
   if (awaited.length === 0) return { action: 'remove', after: [...after, ...assumed], reason };
   const pods = rolling.length > 0 ? `, but the old pods of ${rolling.map(({ key }) => key).join(', ')} may use it` : '';
   return { action: 'wait', after: awaited, reason: reason + pods };
 }
 
-/** An unwanted workload runs until it is pruned, so what it may mount has to wait for the same steps. */
-function awaitedByOutgoingWorkloads(child: Unasked, mounters: readonly Step[], situation: Situation): Step[] {
-  if (!isMountable(child.object) || child.isInTheWay) return [];
-  const { steps, children = [] } = situation;
-  const unrelated = new Set<string | undefined>(steps.filter((step) => !mounters.includes(step)).map(({ key }) => key));
-  const mayMount = ({ object, annotation }: Unasked): boolean =>
-    object.metadata.namespace === child.object.metadata.namespace &&
-    !unrelated.has(annotation.syncer) &&
-    runsPods(object);
-  const verdicts = children.filter(mayMount).map((workload) => onItsMerits(workload, situation));
-  return verdicts.flatMap((verdict) => (verdict.action === 'wait' ? verdict.after : []));
-}
-
-/** A workload that its step has not got to still has the old template, whatever its status says. */
-function mayRunOldPods(step: Step, { outcomes, wishes, children = [] }: Situation): boolean {
-  const isLeftAsItWas = ({ object, annotation }: Unasked): boolean =>
-    runsPods(object) && (annotation.syncer === step.key || wishes.get(step)?.kinds.has(groupKind(object)) === true);
-  // A recreated workload adopts the pods of the one before it.
-  const mayAdopt = (object: KubeObject): boolean =>
-    step.declaration.immutable === 'recreate' && hasUncountedPods(object);
-  const isRolling = outcomes.get(step)?.synced.some(({ object }) => hasOldPods(object) || mayAdopt(object)) === true;
-  return isRolling || (!hasSpoken(outcomes, step) && children.some(isLeftAsItWas));
-}
-
 function wants(objects: ReadonlySet<string> | 'any' | undefined, object: KubeObject): boolean {
   return typeof objects === 'object' && objects.has(identify(object, object.metadata));
-}
-
-/** Whether the step has done all that it wants to, knowing all of its inputs. */
-function hasSpoken(outcomes: Outcomes, step: Step): boolean {
-  return isDone(outcomes, step) && !outcomes.get(step)?.paused && !lacksInput(outcomes, step);
 }
 
 /** A Namespace or a CRD takes its contents along, so it stays for as long as one of the owner's children in it does. */
