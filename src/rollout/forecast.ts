@@ -33,7 +33,7 @@ export interface Forecast {
 }
 
 export function forecastOf(planned: PassResult): Forecast {
-  const { scope, controller, found, outcomes, decisions, state } = planned;
+  const { scope, controller, found, outcomes, decisions, remainder, state } = planned;
   const { changes } = scope;
   const mayHaveLeftovers = hasFinalizer(found, finalizerOf(scope.operator, controller.name));
   const impacts = [
@@ -84,13 +84,14 @@ export function forecastOf(planned: PassResult): Forecast {
     Inventory.of(found, controllerId(scope.operator, controller.name)).entries.length > 0 ||
     existing.some(({ owned }) => owned) ||
     decisions.some(({ candidate }) => candidate.type === 'child');
+  const hasSeenAllChildren = state !== 'failed' && remainder?.unreachable.length === 0;
   return {
     impacts,
     isIncomplete: state === 'failed' || isUnseen || changes.some(({ refused }) => refused),
     addsData: changes.some((change) => addsData(found, change)),
     isPaused: state === 'paused',
-    // A failed plan has not looked for children, and a built-in kind has no status that would tell of them.
-    isNew: !hasHistory && (state !== 'failed' || keepsConditions(controller)),
+    // A built-in kind has no status that would tell of the children that the plan could not look for.
+    isNew: !hasHistory && (hasSeenAllChildren || keepsConditions(controller)),
     isUnready: waitsForChild || (wasReady === 'False' && state !== 'ready'),
     atStake: workloadsThatAre(true),
     wereDown: workloadsThatAre(false),

@@ -268,9 +268,11 @@ it.each([
   await reaches({ state: 'awaiting approval' });
 });
 
-it.each(['denied', 'denied in one namespace', 'unserved'])(
-  'does not record a version on a built-in owner while a retired kind is %s',
-  async (gap) => {
+const gaps = ['denied', 'denied in one namespace', 'unserved'];
+
+it.each(gaps.flatMap((gap) => [[gap, 'with'] as const, [gap, 'without'] as const]))(
+  'does not record a version on a built-in owner while a retired kind is %s, after a release %s rollouts',
+  async (gap, staging) => {
     const Data = gap === 'unserved' ? await customKind({}).install() : Secret;
     const namespace = await newNamespace();
     const key = { namespace, name: 'login' };
@@ -288,7 +290,8 @@ it.each(['denied', 'denied in one namespace', 'unserved'])(
       await stop();
     };
     await admin.create(ConfigMap, { metadata: { ...key, labels: { login: 'yes' } } });
-    await run(operatorOf('1', { syncers: { password: ConfigMap.owns(Data, { name, mutate() {} }) } }));
+    const first = operatorOf('1', { syncers: { password: ConfigMap.owns(Data, { name, mutate() {} }) } });
+    await run(staging === 'with' ? first : { ...first, rollout: undefined });
     const retiring = operatorOf('2', { syncers: {}, retired: [Data] });
     if (gap === 'denied') {
       const kubeConfig = await asServiceAccount(operatorOf('2', { syncers: {} }), { namespaces: [namespace] });
