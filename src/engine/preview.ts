@@ -12,6 +12,7 @@ import { KubeSyncerError } from '../support/errors.js';
 import { silentLogger } from '../support/logger.js';
 import { previewEffects } from './effects.js';
 import { runPass, type PassResult } from './pass/run-pass.js';
+import { noRestraint } from './restraint.js';
 import { createMemory, Scope } from './scope.js';
 import type { PreviewStore } from './stores/preview-store.js';
 
@@ -68,6 +69,8 @@ export async function previewPass(
     new Scope({
       ...options,
       effects: previewEffects({ assumesReady: options.looksPastReadiness ?? true }),
+      // A rollout judges by the plan whether an owner has data to lose.
+      restraint: { ...noRestraint, needsEveryChild: true },
       stores,
       secrets,
       signal,
