@@ -55,7 +55,7 @@ interface Terms {
   readonly byReference: boolean;
   readonly sameCluster: boolean;
   readonly adopt: boolean;
-  /** The owner's other served versions. A reference in one of them works, so it is not rewritten. */
+  /** The owner's other served versions. */
   readonly otherVersions?: readonly { readonly name: string }[] | undefined;
 }
 
@@ -104,15 +104,23 @@ export class Ownership {
     const { metadata } = child;
     const references = metadata.ownerReferences ?? [];
     const position = references.findIndex(({ uid }) => uid === this.annotation.ownerUid);
-    const served = this.terms.otherVersions?.map(({ name }) => `${groupOf(this.owner)}/${name}`);
-    const apiVersion = served?.find((one) => one === references[position]?.apiVersion) ?? this.owner.apiVersion;
     const ours = this.#needsReference(child)
-      ? [{ ...controllerReference(this.owner), apiVersion, blockOwnerDeletion: true }]
+      ? [{ ...controllerReference(this.owner), apiVersion: this.#versionAmong(references), blockOwnerDeletion: true }]
       : [];
     const updated = position < 0 ? [...references, ...ours] : references.toSpliced(position, 1, ...ours);
     if (updated.length > 0) metadata.ownerReferences = updated;
     else delete metadata.ownerReferences;
     return child;
+  }
+
+  /**
+   * A reference in another served version works, so a child need not be rewritten for it. But the garbage collector
+   * checks all owners of a child when one goes, and takes the 404 of a version that was just removed for a deleted owner.
+   */
+  #versionAmong([only, ...others]: readonly OwnerReference[]): string {
+    const served = this.terms.otherVersions?.map(({ name }) => `${groupOf(this.owner)}/${name}`) ?? [];
+    const mayStay = others.length === 0 && only?.uid === this.annotation.ownerUid && served.includes(only.apiVersion);
+    return mayStay ? only.apiVersion : this.owner.apiVersion;
   }
 
   #objection(object: KubeObject): string | undefined {
