@@ -13,35 +13,105 @@ export interface Decoding {
 /** A parser quotes a snippet of its input, and `mutate` may copy one line of a value, so this many characters count. */
 export const shortestFragment = 8;
 
-const jsonEscape = /(?:\\ud[89ab][\da-f]{2})?\\u[\da-f]{4}|\\["\\/bfnrt]/giy;
-const percentEscape = /%[\da-f]{2}/giy;
-
-export function decodingsOf(text: string): Decoding[] {
-  const decodings = [unescaped(text), ...base64Decodings(text)];
-  if (text.includes('\\')) decodings.push(unescaped(text, jsonEscape));
-  if (text.includes('%')) decodings.push(unescaped(text, percentEscape));
-  // A form or a query spells a space as a plus.
-  if (text.includes('+')) decodings.push(unescaped(text.replaceAll('+', ' '), percentEscape));
-  return decodings;
+/** A way in which a format spells the characters that mean something to it. */
+interface Escaping {
+  /** A text without this has no such escape. */
+  readonly sign: string;
+  readonly pattern: RegExp;
+  /** Never more bytes than the escape has. */
+  readonly meaning: (escape: string) => Uint8Array;
 }
 
-function unescaped(text: string, escape?: RegExp): Decoding {
-  const bytes = Buffer.alloc(Buffer.byteLength(text));
+/** As in JSON, Go, YAML's double quotes, a properties file and a shell. */
+const backslashes: Escaping = {
+  sign: '\\',
+  pattern: /(?:\\ud[89ab][\da-f]{2})?\\u[\da-f]{4}|\\x[\da-f]{2}|\\[bfnrt -/:-@[-`{-~]/gi,
+  meaning(escape) {
+    if (/^\\x/i.test(escape)) return Buffer.from(escape.slice(2), 'hex');
+    return Buffer.from(
+      /^\\[a-z]/i.test(escape) ? (JSON.parse(`"${escape.toLowerCase()}"`) as string) : escape.slice(1),
+    );
+  },
+};
+
+const entities: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
+
+const escapings: readonly Escaping[] = [
+  backslashes,
+  { sign: '%', pattern: /%[\da-f]{2}/gi, meaning: percentMeaning },
+  // A form or a query spells a space as a plus.
+  { sign: '+', pattern: /%[\da-f]{2}|\+/gi, meaning: percentMeaning },
+  { sign: '&', pattern: /&(?:amp|lt|gt|quot|apos|#\d{1,6}|#x[\da-fA-F]{1,5});/g, meaning: entityMeaning },
+  // A shell leaves its single quotes to spell one.
+  { sign: "'", pattern: /'\\''|'"'"'/g, meaning: () => Buffer.from("'") },
+  // SQL, YAML and CSV double a quote, a container's `env` a dollar, and an INI file a percent sign.
+  ...[...`'"$%`].map((one) => ({
+    sign: one + one,
+    pattern: new RegExp(`[${one}]{2}`, 'g'),
+    meaning: () => Buffer.from(one),
+  })),
+];
+
+function percentMeaning(escape: string): Buffer {
+  return escape === '+' ? Buffer.from(' ') : Buffer.from(escape.slice(1), 'hex');
+}
+
+function entityMeaning(escape: string): Buffer {
+  const name = escape.slice(1, -1);
+  return Buffer.from(entities[name] ?? String.fromCodePoint(Number(name.replace('#', '0'))));
+}
+
+export function decodingsOf(text: string): Decoding[] {
+  const plain = asWritten(text);
+  const inAnyFormat = (source: Decoding): Decoding[] => escapings.flatMap((one) => unescaped(source, one) ?? []);
+  // A file with escapes of its own may be quoted in turn, in a message or in JSON.
+  const quoted = unescaped(plain, backslashes);
+  return [
+    plain,
+    ...inAnyFormat(plain),
+    ...(quoted ? inAnyFormat(quoted) : []),
+    ...base64Decodings(text),
+    ...hexDecodings(text),
+  ];
+}
+
+/** What a text was before a message quoted it. */
+export function unquoted(text: string): string {
+  return unescaped(asWritten(text), backslashes)?.bytes.toString() ?? text;
+}
+
+function asWritten(text: string): Decoding {
+  const bytes = Buffer.from(text);
+  if (bytes.length === text.length) return { bytes, shortestRun: shortestFragment, spanOf: (from, to) => [from, to] };
   const starts = new Uint32Array(bytes.length + 1).fill(text.length);
-  let length = 0;
-  for (let at = 0; at < text.length;) {
-    if (escape) escape.lastIndex = at;
-    const escaped = escape?.exec(text)?.[0];
-    const code = text.codePointAt(at) ?? 0;
-    let size = 1;
-    if (escaped?.startsWith('%')) bytes[length] = parseInt(escaped.slice(1), 16);
-    else if (escaped) size = bytes.write(JSON.parse(`"${escaped.toLowerCase()}"`) as string, length);
-    else if (code < 0x80) bytes[length] = code;
-    else size = bytes.write(String.fromCodePoint(code), length);
-    while (size-- > 0) starts[length++] = at;
-    at += escaped?.length ?? (code > 0xffff ? 2 : 1);
+  let [at, length] = [0, 0];
+  for (const character of text) {
+    starts.fill(at, length, (length += Buffer.byteLength(character)));
+    at += character.length;
   }
-  const spanOf: Decoding['spanOf'] = (from, to) => [starts[from] ?? 0, starts[to] ?? text.length];
+  return { bytes, shortestRun: shortestFragment, spanOf: (from, to) => [starts[from] ?? 0, starts[to] ?? text.length] };
+}
+
+/** Nothing if the source has no such escape. */
+function unescaped(source: Decoding, { sign, pattern, meaning }: Escaping): Decoding | undefined {
+  const escapes = source.bytes.includes(sign) ? [...source.bytes.toString('latin1').matchAll(pattern)] : [];
+  if (escapes.length === 0) return undefined;
+  const end = source.bytes.length;
+  const [bytes, starts] = [Buffer.alloc(end), new Uint32Array(end + 1).fill(end)];
+  let [at, length] = [0, 0];
+  const copyUpTo = (index: number): void => {
+    source.bytes.copy(bytes, length, at, index);
+    while (at < index) starts[length++] = at++;
+  };
+  for (const { 0: escape, index } of escapes) {
+    copyUpTo(index);
+    const meant = meaning(escape);
+    bytes.set(meant, length);
+    starts.fill(at, length, (length += meant.length));
+    at += escape.length;
+  }
+  copyUpTo(end);
+  const spanOf: Decoding['spanOf'] = (from, to) => source.spanOf(starts[from] ?? 0, starts[to] ?? end);
   return { bytes: bytes.subarray(0, length), shortestRun: shortestFragment, spanOf };
 }
 
@@ -58,5 +128,15 @@ function base64Decodings(text: string): Decoding[] {
         ];
         return { bytes, shortestRun: (shortestFragment * 3) / 4, spanOf };
       }),
+  );
+}
+
+function hexDecodings(text: string): Decoding[] {
+  return [...text.matchAll(/[\da-f]{8,}/gi)].flatMap(({ 0: word, index }) =>
+    [0, 1].map((skipped): Decoding => ({
+      bytes: Buffer.from(word.slice(skipped), 'hex'),
+      shortestRun: shortestFragment,
+      spanOf: (from, to) => [index + skipped + 2 * from, index + skipped + 2 * to],
+    })),
   );
 }

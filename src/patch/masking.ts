@@ -15,6 +15,8 @@ export const longestWholeValue = 512;
 export class SecretValues {
   /** The spellings of the shorter values, by their first characters. */
   readonly #whole = new Map<string, Set<string>>();
+  /** The values that are too short to have a fragment, by their first four bytes. */
+  readonly #short = new Map<number, Set<string>>();
   readonly #fragments = new WindowIndex();
 
   /** @param shared values that are found too. They are indexed once, however many sets share them. */
@@ -35,6 +37,10 @@ export class SecretValues {
       const start = spelling.slice(0, shortestValue);
       this.#whole.set(start, (this.#whole.get(start) ?? new Set<string>()).add(spelling));
     }
+    const bytes = Buffer.from(plain.trim());
+    if (bytes.length >= shortestFragment) return;
+    const start = bytes.readInt32LE();
+    this.#short.set(start, (this.#short.get(start) ?? new Set<string>()).add(bytes.toString('latin1')));
   }
 
   /** Marks whole values that are too long to be ordinary words. */
@@ -50,6 +56,7 @@ export class SecretValues {
     return (text, hidden) => {
       this.#markWhole(text, hidden, shortestValue);
       for (const decoding of decodings.get(text) ?? []) {
+        this.#markShort(decoding, hidden);
         for (const [from, to] of runsIn(decoding, secret)) {
           if (to - from > longestWholeValue || !isKnown?.(text.slice(from, to))) hidden.fill(1, from, to);
         }
@@ -60,6 +67,16 @@ export class SecretValues {
   #secretWindowsOf(texts: readonly Buffer[]): Set<number> {
     const own = this.#fragments.sharedWith(texts);
     return this.shared ? new Set([...own, ...this.shared.#secretWindowsOf(texts)]) : own;
+  }
+
+  #markShort(decoding: Decoding, hidden: Uint8Array): void {
+    if (this.shared) this.shared.#markShort(decoding, hidden);
+    const { bytes, spanOf } = decoding;
+    for (let at = 0; this.#short.size > 0 && at + shortestValue <= bytes.length; at++) {
+      for (const value of this.#short.get(bytes.readInt32LE(at)) ?? []) {
+        if (bytes.toString('latin1', at, at + value.length) === value) hidden.fill(1, ...spanOf(at, at + value.length));
+      }
+    }
   }
 
   #markWhole(text: string, hidden: Uint8Array, shortest: number): void {

@@ -3,6 +3,7 @@ import { lastApplied } from '../kinds/secrets.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { resourceFields } from '../schema/fields.js';
 import { getOwn, isObject, setOwn, type JsonObject } from '../support/json.js';
+import { unquoted } from './decodings.js';
 import type { PatchOperation } from './diff.js';
 import { reservedPrefix } from './draft.js';
 import { displacedStrings, lostLines, namesIn } from './former-values.js';
@@ -66,8 +67,12 @@ export class Redactor {
    */
   learnSubject<T extends KubeObject>(subject: T): T {
     let written: string | undefined;
+    const isWritten = (json: string): boolean =>
+      (written ??= JSON.stringify({ ...subject, status: undefined })).includes(json);
+    // The author's text may have escapes of its own, and the message may have added more.
     const isKnown = (fragment: string): boolean =>
-      (written ??= JSON.stringify({ ...subject, status: undefined })).includes(fragment);
+      isWritten(fragment) ||
+      [fragment, unquoted(fragment)].some((text) => isWritten(JSON.stringify(text).slice(1, -1)));
     this.#isKnown = isSecret(subject) ? undefined : isKnown;
     return this.learn(subject);
   }

@@ -74,6 +74,40 @@ it.each(['correct horse battery staple', 'a b!c'])('masks %j as a form or a quer
   expect(redactor.text(`${new URLSearchParams({ part: password.slice(0, 13) })}`)).toBe('part=***');
 });
 
+describe.each([`Zq3v&'="8$K%1<p`, `ö&'"$%`])('the password %s in a configuration file', (password) => {
+  const inJson = (text: string) => JSON.stringify(text).slice(1, -1);
+  const inGoJson = (text: string) => inJson(text).replaceAll('&', '\\u0026');
+  it.each<[string, (text: string) => string]>([
+    [
+      'XML',
+      (text) =>
+        text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('"', '&#34;').replaceAll("'", '&#x27;'),
+    ],
+    ['SQL', (text) => text.replaceAll("'", "''")],
+    ['a shell', (text) => text.replaceAll("'", "'\\''")],
+    ["a container's env", (text) => text.replaceAll('$', () => '$$')],
+    ['a properties file', (text) => text.replace(/[=$]/g, '\\$&')],
+    ['JSON', inJson],
+    ['hex', (text) => Buffer.from(text).toString('hex')],
+  ])('is masked as %s spells it, also when that is quoted', (_format, spell) => {
+    const redactor = knowing(password);
+    expect(redactor.json({ file: `ü: (${spell(password)})` })).toEqual({ file: 'ü: (***)' });
+    expect(redactor.text(`got (${inGoJson(spell(password))})`)).toBe('got (***)');
+  });
+});
+
+it('masks a short password in base64 behind a user', () => {
+  expect(knowing('pw123').text(`Basic ${base64('admin:pw123')}`)).toBe('Basic YWRtaW46***');
+});
+
+it.each(['\\u0076', '&#118;'])('does not confirm a guess that the subject spells with %s', (escape) => {
+  const redactor = knowing('Zq3vX8mK1pLw7RtY');
+  const guess = `Zq3${escape}X8mK1`;
+  redactor.learnSubject(stored(ConfigMap, { data: { guess } }));
+  const message = `${guess} ${JSON.stringify(guess).replace('&', '\\u0026')}`;
+  expect(redactor.text(message)).toBe(message);
+});
+
 it('masks a run of eight characters wherever it lies in a value, and no shorter one', () => {
   const secret = 'Zq3vX8mK1pLw7RtY5nBc2HdJ';
   for (const redactor of [knowing(secret), busy(secret), knowing(filler + secret)]) {
