@@ -5,6 +5,7 @@ import { identify } from '../engine/writes/ownership-annotation.js';
 import { describeObject, isSecret } from '../kinds/kind.js';
 import { nameFault } from '../kinds/names.js';
 import type { KubeObject } from '../kinds/wire.js';
+import { Redactor } from '../patch/redactor.js';
 import type { Schema } from '../schema/schema.js';
 import { validate } from '../schema/validate.js';
 import { systemClock } from '../support/clock.js';
@@ -46,7 +47,11 @@ export function placeOf({ file, locate }: InputObject, path: Path = []): string 
 
 export function describeFault(input: InputObject, fault: Fault): string {
   const { object } = input;
-  return `${placeOf(input, fault.path)}: ${describeObject(object, object.metadata)}: ${formatFault(fault)}`;
+  // A slip in a Secret's YAML can put a value into a key, and so into the path.
+  const secrets = new Redactor();
+  secrets.learn(object);
+  const path = fault.path.map((key) => (typeof key === 'string' && /[^\w.-]/.test(key) ? secrets.text(key) : key));
+  return `${placeOf(input, fault.path)}: ${describeObject(object, object.metadata)}: ${formatFault({ ...fault, path })}`;
 }
 
 async function faultsOf(operator: Operator, kinds: OperatorKinds, { status, ...object }: KubeObject): Promise<Fault[]> {

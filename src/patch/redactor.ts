@@ -199,8 +199,8 @@ function misplacedMaps({ metadata }: KubeObject): unknown[] {
 
 /** A mistake in a manifest can make text or a list of what should be a map, and its values are secret all the same. */
 function valuesOf(secret: KubeObject): string[] {
-  // Without a space after the colon, YAML makes one key of `{password:value}`. No valid key has a colon.
-  const inKey = (key: string): string[] => /:(.+)/s.exec(key)?.slice(1) ?? [];
+  // YAML makes one key of `{password:value}`, `{password=value}` or `{password value}`. No valid key is like that.
+  const inKey = (key: string): string[] => /[:=\s](.+)/s.exec(key)?.slice(1) ?? [];
   const leavesOf = (value: unknown): unknown[] =>
     typeof value === 'object' && value
       ? Object.entries(value).flatMap(([key, part]) => [...inKey(key), ...leavesOf(part)])
@@ -209,6 +209,7 @@ function valuesOf(secret: KubeObject): string[] {
     ...secretFields(secret).map((field) => secret[field] ?? {}),
     ...misplacedFields(secret).map((field) => getOwn(secret.metadata, field) ?? {}),
     ...misplacedMaps(secret),
+    ...[...secretFields(secret), ...misplacedFields(secret)].flatMap(inKey),
   ]).map(String);
 }
 

@@ -33,6 +33,13 @@ describe('validate', () => {
     ]);
   });
 
+  it("masks a value that a slip put into a Secret's key", async () => {
+    const input = `{apiVersion: v1, kind: Secret, metadata: {name: a, pin=s3cr3t}, password:${password}}`;
+    const { stderr } = await callCli(['validate', siteModule, '-f', '-'], { input });
+    expect(stderr).toContain('Secret a: metadata["pin=***"]: is not a known field');
+    expect(stderr).toContain('Secret a: ["password:***"]: is not a known field');
+  });
+
   it('accepts what kubectl get prints', async () => {
     const metadata = { uid: 'u', resourceVersion: '5', generation: 2, managedFields: [{ manager: 'kubectl' }] };
     const live = { ...site({}, metadata), status: { inventory: { a: 'b' }, conditions: [] } };

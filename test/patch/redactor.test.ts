@@ -108,6 +108,13 @@ it.each(['\\u0076', '&#118;'])('does not confirm a guess that the subject spells
   expect(redactor.text(message)).toBe(message);
 });
 
+it.each([':', '=', ' '])('masks a value that follows %j in a key', (separator) => {
+  const redactor = new Redactor();
+  const key = `password${separator}s3cr3t`;
+  redactor.learn(unborn(Secret, { data: { [key]: '' } }));
+  expect(redactor.text(`data[${key}]: Invalid value`)).toBe(`data[password${separator}***]: Invalid value`);
+});
+
 it('masks a run of eight characters wherever it lies in a value, and no shorter one', () => {
   const secret = 'Zq3vX8mK1pLw7RtY5nBc2HdJ';
   for (const redactor of [knowing(secret), busy(secret), knowing(filler + secret)]) {
