@@ -97,7 +97,7 @@ describe.each([`Zq3v&'="8$K%1<p`, `ö&'"$%`])('the password %s in a configuratio
 });
 
 it('masks a short password in base64 behind a user', () => {
-  expect(knowing('pw123').text(`Basic ${base64('admin:pw123')}`)).toBe('Basic YWRtaW46***');
+  expect(knowing('pw123').text(`Basic ${base64('root:pw123')}`)).toBe('Basic cm9vdD***');
 });
 
 it.each(['\\u0076', '&#118;'])('does not confirm a guess that the subject spells with %s', (escape) => {
