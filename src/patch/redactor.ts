@@ -3,6 +3,7 @@ import { lastApplied } from '../kinds/secrets.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { resourceFields } from '../schema/fields.js';
 import { getOwn, isObject, setOwn, type JsonObject } from '../support/json.js';
+import { unquoted } from './decodings.js';
 import type { PatchOperation } from './diff.js';
 import { reservedPrefix } from './draft.js';
 import { displacedStrings, lostLines, namesIn } from './former-values.js';
@@ -66,8 +67,12 @@ export class Redactor {
    */
   learnSubject<T extends KubeObject>(subject: T): T {
     let written: string | undefined;
+    const isWritten = (json: string): boolean =>
+      (written ??= JSON.stringify({ ...subject, status: undefined })).includes(json);
+    // The author's text may have escapes of its own, and the message may have added more.
     const isKnown = (fragment: string): boolean =>
-      (written ??= JSON.stringify({ ...subject, status: undefined })).includes(fragment);
+      isWritten(fragment) ||
+      [fragment, unquoted(fragment)].some((text) => isWritten(JSON.stringify(text).slice(1, -1)));
     this.#isKnown = isSecret(subject) ? undefined : isKnown;
     return this.learn(subject);
   }
@@ -194,8 +199,8 @@ function misplacedMaps({ metadata }: KubeObject): unknown[] {
 
 /** A mistake in a manifest can make text or a list of what should be a map, and its values are secret all the same. */
 function valuesOf(secret: KubeObject): string[] {
-  // Without a space after the colon, YAML makes one key of `{password:value}`. No valid key has a colon.
-  const inKey = (key: string): string[] => /:(.+)/s.exec(key)?.slice(1) ?? [];
+  // YAML makes one key of `{password:value}`, `{password=value}` or `{password value}`. No valid key is like that.
+  const inKey = (key: string): string[] => /[:=\s](.+)/s.exec(key)?.slice(1) ?? [];
   const leavesOf = (value: unknown): unknown[] =>
     typeof value === 'object' && value
       ? Object.entries(value).flatMap(([key, part]) => [...inKey(key), ...leavesOf(part)])
@@ -204,6 +209,7 @@ function valuesOf(secret: KubeObject): string[] {
     ...secretFields(secret).map((field) => secret[field] ?? {}),
     ...misplacedFields(secret).map((field) => getOwn(secret.metadata, field) ?? {}),
     ...misplacedMaps(secret),
+    ...[...secretFields(secret), ...misplacedFields(secret)].flatMap(inKey),
   ]).map(String);
 }
 
