@@ -24,21 +24,18 @@ export async function runExecPlugin(
     config: cluster.execConfig,
   };
   const interactive = exec.interactiveMode !== 'Never' && isatty(0);
-  if (exec.interactiveMode === 'Always' && !interactive) {
-    throw new ConfigError(
-      `The credential plugin "${exec.command}" has to prompt, but the standard input is no terminal`,
-    );
-  }
+  const plugin = `The credential plugin "${withoutArguments(exec.command)}"`;
+  if (exec.interactiveMode === 'Always' && !interactive)
+    throw new ConfigError(`${plugin} has to prompt, but the standard input is no terminal`);
   const request = {
     apiVersion: exec.apiVersion ?? 'client.authentication.k8s.io/v1',
     kind: 'ExecCredential',
     spec: { interactive, cluster: exec.provideClusterInfo ? clusterInfo : undefined },
   };
-  const failure = (why: string, command = exec.command): Error =>
-    new ConfigError(`The credential plugin "${command}" ${why}`, { retryable: true });
+  const failure = (why: string): Error => new ConfigError(`${plugin} ${why}`, { retryable: true });
   const output = await outputOf(exec, JSON.stringify(request), interactive, signal).catch((error: unknown) => {
     if (getOwn(error, 'code') !== 'ENOENT') throw failure(`failed: ${messageOf(error)}`);
-    throw failure(`was not found. ${exec.installHint ?? ''}`.trim(), withoutArguments(exec.command));
+    throw failure(`was not found. ${exec.installHint ?? ''}`.trim());
   });
   const answer = parseJson(output);
   const field = (name: string): string | undefined => {

@@ -7,7 +7,7 @@ export function refuseContentAsPath(noun: string, path = ''): void {
     throw new ConfigError(`Cannot read the ${noun}: its path looks like the content of a file, so it is not shown`);
 }
 
-/** A command that cannot be started, up to its first space. What follows are misplaced arguments, which may be secret. */
+/** A command up to its first space. What follows may be misplaced arguments, and so may be secret. */
 export function withoutArguments(command: string): string {
   return command.replace(/\s.*/s, ' …');
 }

@@ -82,9 +82,10 @@ describe('tokens', () => {
     [{ 'client-certificate-data': base64('hunter2') }, /must come together/],
     [{ 'client-certificate-data': base64('hunter2'), 'client-key-data': base64('hunter2') }, /unusable/],
     [{ exec: { command: './absent', installHint: 'Install it.' } }, /absent" was not found. Install it./],
+    [{ exec: { command: `./login --token hunter2${'x'.repeat(5000)}` } }, /login …" failed/],
     [{ exec: { command: process.execPath, args: ['-p', '"hunter2"'] } }, /printed no ExecCredential/],
     [{ exec: { command: process.execPath, args: ['-e', 'console.log("hunter2");process.exit(3)'] } }, /exited with 3/],
-  ])('that cannot be had send nothing and are not quoted: %j', async (user, message) => {
+  ])('that cannot be had send nothing and are not quoted: case %#', async (user, message) => {
     const server = await loopbackServer();
     const { client } = await server.connect({ user });
     const error = await failureOf(client.get(configMaps, someKey));
