@@ -179,9 +179,14 @@ function withDeletedOwner(candidate: Unasked | Leftovers, owner: KubeObject, { s
     candidate.type === 'child' ? steps.find(({ key }) => key === candidate.annotation.syncer) : candidate.step;
   const dependents = steps.filter((step) => maker && lingering?.has(step) && dependsOn(step, maker));
   if (dependents.length > 0) return { action: 'wait', after: dependents, reason };
-  // In an ordered teardown, a workload or a custom resource counts as gone only when its own dependents are.
-  const hasDependents =
-    candidate.type === 'child' &&
-    (!candidate.target.kind.builtin || ['apps', 'batch'].includes(groupOf(candidate.object)));
-  return { action: 'remove', after: [], reason, ...(lingering && hasDependents && { propagation: 'Foreground' }) };
+  const isForeground = lingering && candidate.type === 'child' && goesAfterWhatItOwns(candidate);
+  return { action: 'remove', after: [], reason, ...(isForeground && { propagation: 'Foreground' }) };
+}
+
+/**
+ * In an ordered teardown, a workload or a custom resource counts as gone only when what it owns is. But a foreground
+ * delete takes that away at once, and a custom resource's finalizer may need it, as for a last backup.
+ */
+function goesAfterWhatItOwns({ target, object }: Unasked): boolean {
+  return target.kind.builtin ? ['apps', 'batch'].includes(groupOf(object)) : !object.metadata.finalizers?.length;
 }

@@ -261,6 +261,8 @@ describe.each(['named', 'external'])('a %s candidate', (type) => {
 
 describe('with a deleted owner', () => {
   const far = childOf(objectOf(ConfigMap, { namespace: 'far' }));
+  const custom = (metadata: Json) =>
+    childOf(objectOf(owner, { ...reference, ...metadata }), {}, { target: { kind: {} } });
   const ordered = (...steps: Json[]) => ({ lingering: new Set(steps) });
   test.each<[string, Json, Json, string]>([
     ['a child in another namespace goes', far, {}, 'remove'],
@@ -285,6 +287,8 @@ describe('with a deleted owner', () => {
       ordered(),
       'remove Foreground',
     ],
+    ['an ordered teardown waits for what a custom resource owns', custom({}), ordered(), 'remove Foreground'],
+    ['an ordered teardown lets a finalizer go first', custom({ finalizers: ['a.io/backup'] }), ordered(), 'remove'],
   ])('%s', (_name, candidate, situation, expected) => {
     expect(verdictOn(candidate, { owner: leaving(), ...situation })).toBe(expected);
   });

@@ -48,6 +48,17 @@ test('an ordered teardown does not wait for a claim before it deletes what the c
   expect([(await sync({ claim }, { teardown: 'ordered' })).state, await names()]).toEqual(['waiting', []]);
 });
 
+test('an ordered teardown leaves what a custom resource owns to its finalizer', async () => {
+  const { sync, owner, namespace } = await cacheWithEngine();
+  const inner = Cache.owns(Cache, { name: () => 'inner', mutate: (cache) => void (cache.spec.secretName = 'login') });
+  const [key, finalizers] = [{ namespace, name: 'inner' }, ['example.com/last-backup']];
+  await sync({ inner }, { teardown: 'ordered' });
+  await admin.mergePatch(Cache, key, { metadata: { finalizers } });
+  await admin.delete(Cache, owner.metadata);
+  expect((await sync({ inner }, { teardown: 'ordered' })).state).toBe('waiting');
+  expect((await admin.get(Cache, key)).metadata.finalizers).toEqual(finalizers);
+});
+
 describe('retiredFinalizers', () => {
   const retiredFinalizers = ['old.example.com/cleanup'];
   const held = { metadata: { finalizers: [...retiredFinalizers, 'example.com/theirs'] } };
