@@ -177,7 +177,8 @@ function withDeletedOwner(candidate: Unasked | Leftovers, owner: KubeObject, { s
   const reason = 'its owner is being deleted';
   const maker =
     candidate.type === 'child' ? steps.find(({ key }) => key === candidate.annotation.syncer) : candidate.step;
-  const dependents = steps.filter((step) => maker && lingering?.has(step) && dependsOn(step, maker));
+  // Nothing says any more which steps needed a removed syncer.
+  const dependents = steps.filter((step) => lingering?.has(step) && (!maker || dependsOn(step, maker)));
   if (dependents.length > 0) return { action: 'wait', after: dependents, reason };
   const isForeground = lingering && candidate.type === 'child' && goesAfterWhatItOwns(candidate);
   return { action: 'remove', after: [], reason, ...(isForeground && { propagation: 'Foreground' }) };

@@ -3,10 +3,12 @@ import { groupKind } from '../../kinds/kind.js';
 import type { Failure } from '../failure.js';
 import type { Pass } from '../pass/pass.js';
 import { verbOf } from '../verbs/index.js';
+import { identify } from '../writes/ownership-annotation.js';
 import type { Candidate, Unasked } from './candidate.js';
+import { isKeptByPolicy } from './decide.js';
 import type { Remainder, Remover } from './remover.js';
 import { searchChildren, unseenBy, type Search } from './search.js';
-import { foreseeChildren } from './wishes.js';
+import { foreseeChildren, wishesOf } from './wishes.js';
 
 /** Removes what a deleted owner leaves and the garbage collector cannot know about, the latest syncer's first. */
 export async function tearDown(remover: Remover): Promise<Remainder> {
@@ -27,16 +29,17 @@ export async function tearDown(remover: Remover): Promise<Remainder> {
   const silence = silenceThatMatters(pass, search);
   // An order cannot be kept while some of the children are unknown.
   const isBlind = isOrdered && (silence !== undefined || search.postponed.length > 0);
+  const children = isOrdered ? underPresentSyncers(pass, search.children) : search.children;
   const stepOf = (one: Candidate): Step | undefined =>
     one.type === 'child' ? steps.find(({ key }) => key === one.annotation.syncer) : one.step;
   const position = (one: Candidate): number => steps.findIndex((step) => step === stepOf(one));
-  const inOrder = isBlind ? [] : [...leftovers, ...search.children].sort((a, b) => position(b) - position(a));
+  const inOrder = isBlind ? [] : [...leftovers, ...children].sort((a, b) => position(b) - position(a));
 
-  const left: Unasked[] = isBlind ? [...search.children] : [];
+  const left: Unasked[] = isBlind ? [...children] : [];
   const unseen = unseenBy(pass, search);
   let awaited: string | undefined;
   for (const candidate of inOrder) {
-    const removal = await remover.act(scope, candidate, { ...situation, children: search.children, unseen });
+    const removal = await remover.act(scope, candidate, { ...situation, children, unseen });
     if (candidate.type !== 'child') continue;
     const isAwaited = isOrdered && removal === 'terminating';
     if (isAwaited || (typeof removal === 'object' && removal.mayPass)) left.push(candidate);
@@ -49,6 +52,27 @@ export async function tearDown(remover: Remover): Promise<Remainder> {
   const remainder = remover.remainder(search, left);
   const [waiting, failure] = [awaited ?? remainder.waiting, remainder.failure ?? silence];
   return { ...remainder, waiting, failure, needsFinalizer: waiting !== undefined || failure !== undefined };
+}
+
+/**
+ * A child's annotation names the syncer that last wrote it, which may since have been renamed or have passed it on. The
+ * order is that of the present syncers, so the child goes with the one that names it, or the only one that could.
+ */
+function underPresentSyncers(pass: Pass, children: readonly Unasked[]): Unasked[] {
+  const { steps } = pass.controller;
+  const wishes = [...wishesOf(pass, new Map())];
+  return children.map((child) => {
+    const { object, annotation } = child;
+    const ofKind = wishes.filter(([, { kinds }]) => kinds.has(groupKind(object)));
+    const naming = ofKind.filter(
+      ([, { objects }]) => objects !== 'any' && objects.has(identify(object, object.metadata)),
+    );
+    const isGone = !steps.some(({ key }) => key === annotation.syncer);
+    const [heir, rival] =
+      naming.length === 0 && isGone ? ofKind.filter(([, { objects }]) => objects === 'any') : naming;
+    if (!heir || rival || isKeptByPolicy(child, pass.controller)) return child;
+    return { ...child, annotation: { ...annotation, syncer: heir[0].key } };
+  });
 }
 
 /** A cluster that is down holds up the owner's deletion, unless the owner is known to have nothing there. */

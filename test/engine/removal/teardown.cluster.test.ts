@@ -59,6 +59,34 @@ test('an ordered teardown leaves what a custom resource owns to its finalizer', 
   expect((await admin.get(Cache, key)).metadata.finalizers).toEqual(finalizers);
 });
 
+/** Starts an ordered teardown of what `before` has made, with a ConfigMap `app` that is slow to go. */
+async function tearDownWithSlowApp(before: Json, after: Json, where?: string) {
+  const cache = await cacheWithEngine();
+  const app = { namespace: where ?? cache.namespace, name: 'app' };
+  const pass = () => cache.sync(after, { teardown: 'ordered' });
+  await cache.sync(before, { teardown: 'ordered' });
+  await admin.mergePatch(ConfigMap, app, { metadata: { finalizers: ['example.com/slow'] } });
+  await admin.delete(Cache, cache.owner.metadata);
+  const deletedBy = async () => (await pass()).changes.map(({ name }) => name);
+  const first = await deletedBy();
+  await admin.mergePatch(ConfigMap, app, { metadata: { finalizers: null } });
+  return [first, await deletedBy()];
+}
+
+describe('an ordered teardown by a later version keeps the order', () => {
+  const db = mapCalled('db');
+  const app = mapCalled('app', { needs: { db } });
+  const namedByNeed = mapCalled('app', { needs: { db }, name: ({ needs }: Json) => needs.db && 'app' });
+  test.each([
+    ['of a renamed syncer', { db, web: app }],
+    ['of a renamed syncer whose name uses a need', { db, web: namedByNeed }],
+    ['of syncers that have swapped keys', { app: db, db: app }],
+    ['by leaving the child of a removed syncer for last', { app: mapCalled('app') }],
+  ])('%s', async (_what, after) => {
+    expect(await tearDownWithSlowApp({ db, app }, after)).toEqual([['app'], ['db']]);
+  });
+});
+
 describe('retiredFinalizers', () => {
   const retiredFinalizers = ['old.example.com/cleanup'];
   const held = { metadata: { finalizers: [...retiredFinalizers, 'example.com/theirs'] } };
