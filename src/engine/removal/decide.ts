@@ -135,7 +135,7 @@ function sparingContents(
     const reason = `${unknown.id} would go with it, and cannot be looked up to see whether it has to stay`;
     return { action: 'keep', warns: true, forGood: isLeaving, reason };
   }
-  const awaited = isLeaving ? [] : verdicts.flatMap((one) => (one.action === 'wait' ? one.after : []));
+  const awaited = verdicts.flatMap((one) => (one.action === 'wait' ? one.after : []));
   if (awaited.length === 0) return verdict;
   return {
     action: 'wait',

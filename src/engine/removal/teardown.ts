@@ -1,10 +1,13 @@
+import { dependsOn } from '../../dsl/graph.js';
 import type { Step } from '../../dsl/syncer.js';
 import { groupKind } from '../../kinds/kind.js';
+import { groupBy } from '../../support/group-by.js';
 import type { Failure } from '../failure.js';
 import type { Pass } from '../pass/pass.js';
 import { verbOf } from '../verbs/index.js';
 import { identify } from '../writes/ownership-annotation.js';
 import type { Candidate, Unasked } from './candidate.js';
+import { contentTestOf } from './consequences.js';
 import { isKeptByPolicy } from './decide.js';
 import type { Remainder, Remover } from './remover.js';
 import { searchChildren, unseenBy, type Search } from './search.js';
@@ -32,8 +35,9 @@ export async function tearDown(remover: Remover): Promise<Remainder> {
   const children = isOrdered ? underPresentSyncers(pass, search.children) : search.children;
   const stepOf = (one: Candidate): Step | undefined =>
     one.type === 'child' ? steps.find(({ key }) => key === one.annotation.syncer) : one.step;
-  const position = (one: Candidate): number => steps.findIndex((step) => step === stepOf(one));
-  const inOrder = isBlind ? [] : [...leftovers, ...children].sort((a, b) => position(b) - position(a));
+  const order = isOrdered ? orderOfRemoval(steps, children) : steps.toReversed();
+  const position = (one: Candidate): number => [...order, undefined].indexOf(stepOf(one));
+  const inOrder = isBlind ? [] : [...leftovers, ...children].sort((a, b) => position(a) - position(b));
 
   const left: Unasked[] = isBlind ? [...children] : [];
   const unseen = unseenBy(pass, search);
@@ -42,16 +46,38 @@ export async function tearDown(remover: Remover): Promise<Remainder> {
     const removal = await remover.act(scope, candidate, { ...situation, children, unseen });
     if (candidate.type !== 'child') continue;
     const isAwaited = isOrdered && removal === 'terminating';
-    if (isAwaited || (typeof removal === 'object' && removal.mayPass)) left.push(candidate);
+    const isHeldBack = typeof removal === 'object' && removal.mayPass;
+    if (isAwaited || isHeldBack) left.push(candidate);
+    const step = stepOf(candidate);
+    // A Namespace or a CRD that waits for its contents holds back its own needs too.
+    if (step && isHeldBack && lingering.size > 0) lingering.add(step);
     if (!isAwaited) continue;
     awaited ??= `${candidate.target.object} is being deleted`;
-    const step = stepOf(candidate);
     // A claim goes only after the pods that mount it, and their workload may be one of its needs.
     if (step && groupKind(candidate.object) !== 'PersistentVolumeClaim') lingering.add(step);
   }
   const remainder = remover.remainder(search, left);
   const [waiting, failure] = [awaited ?? remainder.waiting, remainder.failure ?? silence];
   return { ...remainder, waiting, failure, needsFinalizer: waiting !== undefined || failure !== undefined };
+}
+
+/** The latest step first, except that a Namespace or a CRD comes after its contents, which it would take along. */
+function orderOfRemoval(steps: readonly Step[], children: readonly Unasked[]): Step[] {
+  const childrenOf = groupBy(children, ({ annotation }) => annotation.syncer ?? '');
+  const holds = (step: Step, other: Step): boolean =>
+    (childrenOf[step.key] ?? [])
+      .flatMap(({ object }) => contentTestOf(object) ?? [])
+      .some((isInside) => childrenOf[other.key]?.some(({ object }) => isInside(identify(object, object.metadata))));
+  const [latestFirst, seen, order] = [steps.toReversed(), new Set<Step>(), new Array<Step>()];
+  const visit = (step: Step): void => {
+    if (seen.has(step)) return;
+    seen.add(step);
+    for (const other of latestFirst)
+      if (dependsOn(other, step) || (holds(step, other) && !dependsOn(step, other))) visit(other);
+    order.push(step);
+  };
+  latestFirst.forEach(visit);
+  return order;
 }
 
 /**

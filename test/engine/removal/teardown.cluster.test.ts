@@ -1,4 +1,4 @@
-import { ConfigMap, defineController, PersistentVolumeClaim, Secret } from 'kube-syncer';
+import { ConfigMap, defineController, Namespace, PersistentVolumeClaim, Secret } from 'kube-syncer';
 import { describe, expect, test } from 'vitest';
 import { Cache } from '../../helpers/cache-operator.js';
 import { admin, eventually, newNamespace, type Json } from '../../helpers/cluster.js';
@@ -86,6 +86,22 @@ describe('an ordered teardown by a later version keeps the order', () => {
     expect(await tearDownWithSlowApp({ db, app }, after)).toEqual([['app'], ['db']]);
   });
 });
+
+test.each(['first', 'last'])(
+  'an ordered teardown does not delete a child with its Namespace, which is declared %s',
+  async (place) => {
+    const far = await newNamespace();
+    const space = Cache.owns(Namespace, {
+      needs: { base: mapCalled('base') },
+      name: () => far,
+      adopt: true,
+      mutate() {},
+    });
+    const app = mapCalled('app', { namespace: () => far, needs: { db: mapCalled('db', { namespace: () => far }) } });
+    const syncers = place === 'first' ? { space, app } : { app, space };
+    expect(await tearDownWithSlowApp(syncers, syncers, far)).toEqual([['app'], ['db', far]]);
+  },
+);
 
 describe('retiredFinalizers', () => {
   const retiredFinalizers = ['old.example.com/cleanup'];
