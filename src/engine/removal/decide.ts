@@ -5,6 +5,7 @@ import { groupKind, groupOf } from '../../kinds/kind.js';
 import type { KubeObject } from '../../kinds/wire.js';
 import { hasFinalizer } from '../lifecycle/owner.js';
 import { hasSpoken, lacksInput, syncedIn } from '../pass/outcome.js';
+import { keeps } from '../writes/keep-mark.js';
 import { identify, keptKindsIn } from '../writes/ownership-annotation.js';
 import { canReference, isOwnedBy } from '../writes/ownership.js';
 import type { Candidate, Decision, Leftovers, Replaced, Situation, Unasked, Verdict } from './candidate.js';
@@ -52,10 +53,9 @@ export function needsFinalizer({ candidate, verdict }: Decision, owner: KubeObje
 }
 
 /** The annotation lacks `keep` if the syncer stopped wanting the child in the very version that declared it. */
-export function isKeptByPolicy({ annotation }: Unasked, { steps }: Pick<Situation, 'steps'>): boolean {
+export function isKeptByPolicy({ annotation, object }: Unasked, { steps }: Pick<Situation, 'steps'>): boolean {
   return (
-    annotation.keep ??
-    steps.some(({ key, declaration }) => key === annotation.syncer && declaration.deletion === 'keep')
+    annotation.keep ?? steps.some(({ key, declaration }) => key === annotation.syncer && keeps(declaration, object))
   );
 }
 

@@ -3,6 +3,7 @@ import type { KubeObject, StoredObject } from '../../kinds/wire.js';
 import type { Outcomes } from '../pass/outcome.js';
 import type { Pass } from '../pass/pass.js';
 import type { Scope } from '../scope.js';
+import { keeps } from '../writes/keep-mark.js';
 import { Ownership } from '../writes/ownership.js';
 import { retie } from '../writes/retie.js';
 import type { Unasked } from './candidate.js';
@@ -16,7 +17,7 @@ export async function markIfKept(pass: Pass, scope: Scope, child: Unasked, outco
   const { owner, controller } = pass;
   const { target, object, annotation, isLocal, proof } = child;
   const maker = controller.steps.find(({ key }) => key === annotation.syncer);
-  if (maker?.declaration.deletion !== 'keep' || outcomes.get(maker)?.paused) return;
+  if (!maker || !keeps(maker.declaration, object) || outcomes.get(maker)?.paused) return;
   // The operator may patch only the kinds that are still declared.
   if (!ownedKindsOf(maker).some((kind) => groupKind(kind) === groupKind(object))) return;
 

@@ -6,6 +6,7 @@ import { KubeSyncerError } from '../../support/errors.js';
 import { isObject, valueAt } from '../../support/json.js';
 import { askForList } from '../ask.js';
 import { placedId } from '../target.js';
+import { hasKeepMark } from '../writes/keep-mark.js';
 import { accessToChildren, observeChild, syncOwned, writesOwner } from './child.js';
 import { locate, named, type Named } from './location.js';
 import type { StepContext, StepSetting, Verb } from './verb.js';
@@ -41,11 +42,9 @@ export const applies: Verb = {
     const { apiVersion, kind, status, metadata, ...content } = context.item as KubeObject;
     const { labels, annotations, finalizers } = metadata;
     const partial: object = { ...content, metadata: { labels, annotations, finalizers } };
-    // This is how a chart's author protects a claim, a Secret or a CRD.
-    const isKept = annotations?.['helm.sh/resource-policy'] === 'keep';
     return syncOwned(run, context, {
       ...locateObject(run, context),
-      isKept,
+      isKept: hasKeepMark(run.step.declaration, context.item as KubeObject),
       mutate: (draft: object) => merge(draft, partial),
     });
   },

@@ -8,6 +8,7 @@ import { accessToOwnedClaims } from '../removal/owned-claims.js';
 import type { Change } from '../target.js';
 import { syncChild, type ChildIntent } from '../writes/child.js';
 import { converge, mutated, read } from '../writes/converge.js';
+import { hasKeepMark } from '../writes/keep-mark.js';
 import { annotationOf } from '../writes/ownership-annotation.js';
 import { canReference, Ownership, provenAnnotation } from '../writes/ownership.js';
 import { keepIfWithheld } from '../writes/retie.js';
@@ -26,6 +27,23 @@ export interface WantedChild extends Named, Pick<ChildIntent, 'mutate'> {
 
 /** Ends an item that has to wait before it may write. */
 class NotYet extends Error {}
+
+/** Ties a child as a kept one if the child itself asks for that, which shows only once it has been read. */
+class StepOwnership extends Ownership {
+  readonly #ifKept: Ownership;
+
+  constructor(
+    private readonly declaration: Declaration,
+    ...[owner, annotation, terms]: ConstructorParameters<typeof Ownership>
+  ) {
+    super(owner, annotation, terms);
+    this.#ifKept = new Ownership(owner, { ...annotation, keep: true }, terms);
+  }
+
+  override apply(child: KubeObject): KubeObject {
+    return hasKeepMark(this.declaration, child) ? this.#ifKept.apply(child) : super.apply(child);
+  }
+}
 
 // No watch of ours tells when a namespace has gone and come back.
 const namespacePollMs = 30_000;
@@ -182,10 +200,7 @@ function ownershipOf(
   const keep = step.declaration.deletion === 'keep' || isKept === true || undefined;
   const annotation = { operator: scope.operator, controller: handle.controller.name, syncer: step.key, keep, once };
   const byReference = sameCluster && canReference(owner, namespace);
-  return new Ownership(owner, annotation, {
-    sameCluster,
-    byReference,
-    adopt: step.declaration.adopt === true,
-    otherVersions: handle.controller.kind.otherVersions,
-  });
+  const { otherVersions } = handle.controller.kind;
+  const terms = { sameCluster, byReference, adopt: step.declaration.adopt === true, otherVersions };
+  return new StepOwnership(step.declaration, owner, annotation, terms);
 }

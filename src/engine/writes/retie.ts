@@ -39,7 +39,8 @@ export async function keepIfWithheld(
   ownership: Ownership | undefined,
   written: Written,
 ): Promise<Written> {
-  if (!written.withheld || !written.object || !ownership?.annotation.keep) return written;
+  if (!written.withheld || !written.object || !ownership || !annotationOf(written.withheld.object)?.keep)
+    return written;
   const edit = (current: StoredObject): KubeObject | undefined => {
     const annotation = annotationOf(current);
     if (annotation?.keep || annotation?.ownerUid !== ownership.annotation.ownerUid) return undefined;

@@ -170,3 +170,15 @@ test('an object that its chart tells Helm to keep is not pruned, and outlives it
   expect(await names()).toEqual(['kept']);
   expect((await admin.get(ConfigMap, { namespace, name: 'kept' })).metadata.ownerReferences).toBeUndefined();
 });
+
+test('an object that an admin tells Helm to keep is not pruned, and outlives its owner', async () => {
+  const { sync, namespace } = await cacheWithEngine();
+  const annotations = { 'helm.sh/resource-policy': 'keep' };
+  await sync(bundle([map('wanted'), map('dropped')]));
+  for (const name of ['wanted', 'dropped'])
+    await admin.mergePatch(ConfigMap, { namespace, name }, { metadata: { annotations } });
+  await sync(bundle([map('wanted')]));
+  for (const name of ['wanted', 'dropped'])
+    expect((await admin.get(ConfigMap, { namespace, name })).metadata.ownerReferences).toBeUndefined();
+  expect((await sync(bundle([map('wanted')]))).changes).toEqual([]);
+});
