@@ -5,6 +5,7 @@ import { groupKind, groupOf } from '../../kinds/kind.js';
 import type { KubeObject } from '../../kinds/wire.js';
 import { hasFinalizer } from '../lifecycle/owner.js';
 import { hasSpoken, lacksInput, syncedIn } from '../pass/outcome.js';
+import { keeps } from '../writes/keep-mark.js';
 import { identify, keptKindsIn } from '../writes/ownership-annotation.js';
 import { canReference, isOwnedBy } from '../writes/ownership.js';
 import type { Candidate, Decision, Leftovers, Replaced, Situation, Unasked, Verdict } from './candidate.js';
@@ -52,10 +53,9 @@ export function needsFinalizer({ candidate, verdict }: Decision, owner: KubeObje
 }
 
 /** The annotation lacks `keep` if the syncer stopped wanting the child in the very version that declared it. */
-export function isKeptByPolicy({ annotation }: Unasked, { steps }: Pick<Situation, 'steps'>): boolean {
+export function isKeptByPolicy({ annotation, object }: Unasked, { steps }: Pick<Situation, 'steps'>): boolean {
   return (
-    annotation.keep ??
-    steps.some(({ key, declaration }) => key === annotation.syncer && declaration.deletion === 'keep')
+    annotation.keep ?? steps.some(({ key, declaration }) => key === annotation.syncer && keeps(declaration, object))
   );
 }
 
@@ -135,7 +135,7 @@ function sparingContents(
     const reason = `${unknown.id} would go with it, and cannot be looked up to see whether it has to stay`;
     return { action: 'keep', warns: true, forGood: isLeaving, reason };
   }
-  const awaited = isLeaving ? [] : verdicts.flatMap((one) => (one.action === 'wait' ? one.after : []));
+  const awaited = verdicts.flatMap((one) => (one.action === 'wait' ? one.after : []));
   if (awaited.length === 0) return verdict;
   return {
     action: 'wait',
@@ -177,11 +177,17 @@ function withDeletedOwner(candidate: Unasked | Leftovers, owner: KubeObject, { s
   const reason = 'its owner is being deleted';
   const maker =
     candidate.type === 'child' ? steps.find(({ key }) => key === candidate.annotation.syncer) : candidate.step;
-  const dependents = steps.filter((step) => maker && lingering?.has(step) && dependsOn(step, maker));
+  // Nothing says any more which steps needed a removed syncer.
+  const dependents = steps.filter((step) => lingering?.has(step) && (!maker || dependsOn(step, maker)));
   if (dependents.length > 0) return { action: 'wait', after: dependents, reason };
-  // In an ordered teardown, a workload or a custom resource counts as gone only when its own dependents are.
-  const hasDependents =
-    candidate.type === 'child' &&
-    (!candidate.target.kind.builtin || ['apps', 'batch'].includes(groupOf(candidate.object)));
-  return { action: 'remove', after: [], reason, ...(lingering && hasDependents && { propagation: 'Foreground' }) };
+  const isForeground = lingering && candidate.type === 'child' && goesAfterWhatItOwns(candidate);
+  return { action: 'remove', after: [], reason, ...(isForeground && { propagation: 'Foreground' }) };
+}
+
+/**
+ * In an ordered teardown, a workload or a custom resource counts as gone only when what it owns is. But a foreground
+ * delete takes that away at once, and a custom resource's finalizer may need it, as for a last backup.
+ */
+function goesAfterWhatItOwns({ target, object }: Unasked): boolean {
+  return target.kind.builtin ? ['apps', 'batch'].includes(groupOf(object)) : !object.metadata.finalizers?.length;
 }

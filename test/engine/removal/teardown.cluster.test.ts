@@ -1,4 +1,4 @@
-import { ConfigMap, defineController, PersistentVolumeClaim, Secret } from 'kube-syncer';
+import { ConfigMap, defineController, Namespace, PersistentVolumeClaim, Secret } from 'kube-syncer';
 import { describe, expect, test } from 'vitest';
 import { Cache } from '../../helpers/cache-operator.js';
 import { admin, eventually, newNamespace, type Json } from '../../helpers/cluster.js';
@@ -47,6 +47,61 @@ test('an ordered teardown does not wait for a claim before it deletes what the c
   await admin.delete(Cache, owner.metadata);
   expect([(await sync({ claim }, { teardown: 'ordered' })).state, await names()]).toEqual(['waiting', []]);
 });
+
+test('an ordered teardown leaves what a custom resource owns to its finalizer', async () => {
+  const { sync, owner, namespace } = await cacheWithEngine();
+  const inner = Cache.owns(Cache, { name: () => 'inner', mutate: (cache) => void (cache.spec.secretName = 'login') });
+  const [key, finalizers] = [{ namespace, name: 'inner' }, ['example.com/last-backup']];
+  await sync({ inner }, { teardown: 'ordered' });
+  await admin.mergePatch(Cache, key, { metadata: { finalizers } });
+  await admin.delete(Cache, owner.metadata);
+  expect((await sync({ inner }, { teardown: 'ordered' })).state).toBe('waiting');
+  expect((await admin.get(Cache, key)).metadata.finalizers).toEqual(finalizers);
+});
+
+/** Starts an ordered teardown of what `before` has made, with a ConfigMap `app` that is slow to go. */
+async function tearDownWithSlowApp(before: Json, after: Json, where?: string) {
+  const cache = await cacheWithEngine();
+  const app = { namespace: where ?? cache.namespace, name: 'app' };
+  const pass = () => cache.sync(after, { teardown: 'ordered' });
+  await cache.sync(before, { teardown: 'ordered' });
+  await admin.mergePatch(ConfigMap, app, { metadata: { finalizers: ['example.com/slow'] } });
+  await admin.delete(Cache, cache.owner.metadata);
+  const deletedBy = async () => (await pass()).changes.map(({ name }) => name);
+  const first = await deletedBy();
+  await admin.mergePatch(ConfigMap, app, { metadata: { finalizers: null } });
+  return [first, await deletedBy()];
+}
+
+describe('an ordered teardown by a later version keeps the order', () => {
+  const db = mapCalled('db');
+  const app = mapCalled('app', { needs: { db } });
+  const namedByNeed = mapCalled('app', { needs: { db }, name: ({ needs }: Json) => needs.db && 'app' });
+  test.each([
+    ['of a renamed syncer', { db, web: app }],
+    ['of a renamed syncer whose name uses a need', { db, web: namedByNeed }],
+    ['of syncers that have swapped keys', { app: db, db: app }],
+    ['by leaving the child of a removed syncer for last', { app: mapCalled('app') }],
+  ])('%s', async (_what, after) => {
+    expect(await tearDownWithSlowApp({ db, app }, after)).toEqual([['app'], ['db']]);
+  });
+});
+
+test.each(['first', 'last'])(
+  'an ordered teardown does not delete a child with its Namespace, which is declared %s',
+  async (place) => {
+    const far = await newNamespace();
+    const space = Cache.owns(Namespace, {
+      needs: { base: mapCalled('base') },
+      name: () => far,
+      adopt: true,
+      mutate() {},
+    });
+    const app = mapCalled('app', { namespace: () => far, needs: { db: mapCalled('db', { namespace: () => far }) } });
+    const syncers = place === 'first' ? { space, app } : { app, space };
+    expect(await tearDownWithSlowApp(syncers, syncers, far)).toEqual([['app'], ['db', far]]);
+  },
+);
 
 describe('retiredFinalizers', () => {
   const retiredFinalizers = ['old.example.com/cleanup'];
