@@ -19,6 +19,8 @@ export interface Forecast {
   readonly isIncomplete: boolean;
   /** Whether it would make or adopt data, which a rollback would then delete. */
   readonly addsData: boolean;
+  /** Whether it would rewrite the owner, which another version would take for an edit. */
+  readonly migrates: boolean;
   readonly isPaused: boolean;
   /** Whether no pass has worked on the owner yet. */
   readonly isNew: boolean;
@@ -89,6 +91,7 @@ export function forecastOf(planned: PassResult): Forecast {
     impacts,
     isIncomplete: state === 'failed' || isUnseen || changes.some(({ refused }) => refused),
     addsData: changes.some((change) => addsData(found, change)),
+    migrates: changes.some(({ target }) => target.syncer === 'migrate'),
     isPaused: state === 'paused',
     // A built-in kind has no status that would tell of the children that the plan could not look for.
     isNew: !hasHistory && (hasSeenAllChildren || keepsConditions(controller)),

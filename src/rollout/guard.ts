@@ -11,6 +11,8 @@ export interface Allowance {
   /** With `nothing`, missing children are still created. With `disruptive`, pods may restart and objects may go. */
   readonly changes: 'nothing' | 'harmless' | 'disruptive';
   readonly mayDeleteData: boolean;
+  /** Set for a paused owner, whose upgrade begins only when it is resumed. */
+  readonly defersMigration?: boolean;
   /** What the plan foresaw. */
   readonly planned: readonly Impact[];
 }
@@ -68,6 +70,7 @@ export class Guard implements Restraint {
       this.#hasOldUser ||= objection !== undefined;
       return objection;
     }
+    if (target.syncer === 'migrate' && this.allowance.defersMigration) return 'the owner is paused';
     // A held owner still gets its status, and the finalizer that a missing child may need.
     const addsFinalizer = (after.metadata.finalizers?.length ?? 0) > (before.metadata.finalizers?.length ?? 0);
     return target.syncer === 'status' || addsFinalizer ? undefined : this.#against(undefined);

@@ -49,8 +49,8 @@ interface Admission extends Omit<Allowance, 'mayDeleteData'> {
   readonly stage: Upgrade['stage'];
   /** Why it has no turn, if it has asked for one. */
   readonly refusal?: Refusal;
-  /** Set if the pass may make data that a rollback would delete. */
-  readonly mayAddData?: boolean;
+  /** Set if the pass may make data, or migrate the owner, so that a rollback would delete data. */
+  readonly endangersRollback?: boolean;
 }
 
 /**
@@ -120,18 +120,20 @@ export class Stager {
       return { ...turn, version, since: scope.clock.now(), isRepair: true, isHalted: undefined };
     };
     await this.#budget.amend(holder, inherit, fence);
-    if (this.turnOf(holder.key)) return { ...going, mayAddData: true };
+    if (this.turnOf(holder.key)) return { ...going, endangersRollback: true };
     const exemption = upgradeOf(subject) && exemptionOf(subject);
     if (exemption) return { ...going, stage: exemption };
 
     const forecast = await this.#forecast(subject);
     const course = courseOf(subject, forecast);
-    const { impacts: planned, atStake, wereDown, isUnready, addsData, isIncomplete } = forecast;
-    const unheld = { ...going, mayAddData: addsData || isIncomplete };
+    const { impacts: planned, atStake, wereDown, isUnready, addsData, migrates, isIncomplete } = forecast;
+    if (forecast.isPaused)
+      return { ...going, changes: 'harmless', defersMigration: subject.record !== undefined || !forecast.isNew };
+    const unheld = { ...going, endangersRollback: addsData || migrates || isIncomplete };
     if (course === 'new' || course === 'edited') return { ...unheld, stage: course };
     if (course === 'repair') return unheld;
-    if (course === 'harmless') return { ...going, changes: 'harmless', mayAddData: addsData };
-    const held = { changes: 'nothing', planned, stage: 'held', mayAddData: addsData } as const;
+    if (course === 'harmless') return { ...going, changes: 'harmless', endangersRollback: addsData || migrates };
+    const held = { changes: 'nothing', planned, stage: 'held', endangersRollback: addsData } as const;
     if (course === 'approval') return held;
     const wanted = { ...holder, uid: owner.metadata.uid, atStake, wereDown, wasUnready: isUnready || undefined };
     const refusal = await this.#budget.take(wanted, fence);
@@ -185,12 +187,12 @@ export class Stager {
   }
 
   /**
-   * Stores the upgrade before a pass that may make data, and gives the owner with it. After a crash, the old version
-   * would otherwise find the owner up to date, or still new, and delete that data with no approval.
+   * Stores the upgrade before a pass that may make data or migrate the owner, and gives the owner with it. After a
+   * crash, the old version would otherwise find the owner up to date, or still new, and delete data with no approval.
    */
-  async #begin(subject: Subject, { stage, mayAddData }: Admission): Promise<StoredObject> {
+  async #begin(subject: Subject, { stage, endangersRollback }: Admission): Promise<StoredObject> {
     const { owner, record, version } = subject;
-    if (!mayAddData || !record || upgradeOf(subject)) return owner;
+    if (!endangersRollback || !record || upgradeOf(subject)) return owner;
     const basis = stage === 'held' ? (record.next?.basis ?? basisOf(owner)) : undefined;
     const { change } = await this.#remember(subject, owner, { version, stage, basis });
     // The pass has to be for the owner that was planned. If that is out of date, the pass finds out before it deletes.

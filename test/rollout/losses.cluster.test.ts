@@ -346,6 +346,46 @@ it.each([
   expect(progressOfOwner(owner)).toMatchObject({ state: 'awaiting approval', target: '1' });
 });
 
+/** Version 2 moves the field that asks for the password, so version 1 no longer finds it. */
+function movingField(more: Json = {}) {
+  const paused = ({ metadata }: Json) => metadata.labels?.paused !== undefined;
+  const passwordIf = (field: string) =>
+    Shop.owns(Secret, { name, when: ({ owner }: Json) => field in owner.spec, mutate() {} });
+  const migrate = (owner: Json) => void (owner.spec = { title: 'stored' });
+  return [
+    release('1', { paused, syncers: { password: passwordIf('stored') } }),
+    release('2', { paused, migrate, syncers: { password: passwordIf('title'), ...more } }),
+  ] as const;
+}
+
+it('asks before a rollback deletes data for a migration whose pass never ended', async () => {
+  const [entered, released] = [gate(), gate()];
+  const stuck = Shop.external({ sync: () => (entered.open(), released.opened), preview() {} });
+  const [first, second] = movingField({ stuck });
+  const fleet = await fleetOf(1, first);
+  await fleet.run(second, { shutdownTimeoutMs: 1 });
+  await entered.opened;
+  await fleet.run(first, { leaderElection: false });
+  await fleet.idle();
+  released.open();
+  expect(await admin.list(Secret, fleet.namespace)).toHaveLength(1);
+  await fleet.reaches('1', { 'awaiting approval': 1 });
+});
+
+it('migrates a paused owner only once it is resumed', async () => {
+  const [first, second] = movingField();
+  const fleet = await fleetOf(1, first);
+  const key = { namespace: fleet.namespace, name: 'shop-0' };
+  await admin.mergePatch(Shop, key, { metadata: { labels: { paused: '' } } });
+  await fleet.run(second, { leaderElection: false });
+  await fleet.idle();
+  // The record still names version 1, which would take the migration for an edit.
+  expect((await fleet.owner('shop-0')).spec).toEqual({ stored: true });
+  await admin.mergePatch(Shop, key, { metadata: { labels: { paused: null } } });
+  await fleet.reaches('2', { done: 1 });
+  expect((await fleet.owner('shop-0')).spec).toEqual({ title: 'stored' });
+});
+
 it('keeps sync from deleting data that its plan could not see', async () => {
   const fleet = await fleetOf(1);
   await fleet.stop();
