@@ -1,5 +1,6 @@
 import type { SyncController } from '../dsl/controller.js';
 import type { KubeObject } from '../kinds/wire.js';
+import { equal } from '../support/json.js';
 import { conditionOf, type Forecast } from './forecast.js';
 import { differsFrom, type Upgrade, type VersionRecord } from './record.js';
 
@@ -40,6 +41,12 @@ export function isUpToDate({ controller, owner, record, version }: Meeting): boo
 /** The upgrade to this version, if it has begun. */
 export function upgradeOf({ record, version }: Meeting): Upgrade | undefined {
   return record?.next?.version === version ? record?.next : undefined;
+}
+
+/** Whether another version has worked on the owner since the meeting, going by the record that is stored now. */
+export function isOvertaken({ record, version }: Meeting, stored: VersionRecord | undefined): boolean {
+  const latest = stored?.next?.version ?? stored?.version;
+  return latest !== undefined && latest !== version && !equal(stored, record);
 }
 
 /** The course of an owner for which no plan is needed. */

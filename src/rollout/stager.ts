@@ -11,7 +11,7 @@ import { describeObject } from '../kinds/kind.js';
 import type { KubeObject, StoredObject } from '../kinds/wire.js';
 import type { Budget, Holder, Refusal } from './budget.js';
 import { explainHold, showingHold, signing } from './conditions.js';
-import { courseOf, exemptionOf, isUpToDate, upgradeOf, type Meeting } from './course.js';
+import { courseOf, exemptionOf, isOvertaken, isUpToDate, upgradeOf, type Meeting } from './course.js';
 import { forecastOf, type Forecast } from './forecast.js';
 import { Guard, type Allowance } from './guard.js';
 import { mayDeleteLater } from './impact.js';
@@ -175,14 +175,15 @@ export class Stager {
       basis: guard.isHeld ? (subject.record?.next?.basis ?? basisOf(migrated ?? owner)) : undefined,
       deletes: unapproved.length > 0 ? unapproved : undefined,
     } as const;
-    await this.#remember(subject, result.owner, isAtRest ? undefined : next);
+    const { change } = await this.#remember(subject, result.owner, isAtRest ? undefined : next);
+    const wasOvertaken = isOvertaken(subject, change?.before && readRecord(change.before, subject.annotation));
     const earlier = upgradeOf(subject);
     if (held && next.deletes && !earlier?.deletes) scope.warn(owner, 'UpgradeNeedsApproval', held.message);
     else if (held && !earlier) scope.event(owner, { reason: 'UpgradeHeld', message: held.message });
 
     const deadlineInMs = turn && (await this.#followUp(subject, turn, setback));
     const wasSurprised = guard.isHeld && admission.changes !== 'nothing';
-    const againAfterMs = earliest([result.againAfterMs, deadlineInMs, wasSurprised ? 0 : undefined]);
+    const againAfterMs = earliest([result.againAfterMs, deadlineInMs, wasSurprised || wasOvertaken ? 0 : undefined]);
     return { ...result, isHeld: held !== undefined, againAfterMs };
   }
 
@@ -226,9 +227,9 @@ export class Stager {
       if (current?.metadata.uid !== owner.metadata.uid) return undefined;
       const stored = readRecord(current, annotation);
       const approved = upgradeOf({ ...subject, record: stored })?.approved;
-      const record: VersionRecord = upgrade
-        ? { version: stored?.version, next: { ...upgrade, approved } }
-        : { version };
+      // That the owner was new, or is at rest, no longer holds after another version's work. So it starts over.
+      const next = isOvertaken(subject, stored) ? ({ version, stage: 'held' } as const) : upgrade;
+      const record: VersionRecord = next ? { version: stored?.version, next: { ...next, approved } } : { version };
       return withRecord(current, annotation, record);
     };
     const target = targetOf('version', scope.store(), controller.kind, owner.metadata);

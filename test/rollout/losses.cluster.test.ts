@@ -386,6 +386,28 @@ it('migrates a paused owner only once it is resumed', async () => {
   expect((await fleet.owner('shop-0')).spec).toEqual({ title: 'stored' });
 });
 
+it('does not go on taking an owner for new once another version has synced it', async () => {
+  const [entered, released] = [gate(), gate()];
+  const when = ({ owner }: Json) => owner.metadata.name === 'late';
+  const first = release('1', { syncers: { password: Shop.owns(Secret, { name, when, mutate() {} }) } });
+  const stuck = Shop.external({ when, sync: () => (entered.open(), released.opened), preview() {} });
+  const fleet = await fleetOf(1, first);
+  const progress = async () => progressOfOwner(await fleet.owner('late'));
+  // A pass that stands still keeps its copy of the owner, as a cache that is behind does when a shard comes back.
+  await fleet.run(release('2', { syncers: { stuck }, retired: [Secret] }), { leaderElection: false });
+  await fleet.add('late');
+  await entered.opened;
+  const other = await fleet.join(first, { leaderElection: false });
+  await eventually(async () => expect(await progress()).toEqual({ state: 'done', version: '1' }));
+  await other.stop();
+  released.open();
+  await eventually(async () => {
+    const { state, version } = (await progress())!;
+    expect(state === 'awaiting approval' || version === '2').toBe(true);
+  });
+  expect(await admin.list(Secret, fleet.namespace)).toHaveLength(1);
+});
+
 it('keeps sync from deleting data that its plan could not see', async () => {
   const fleet = await fleetOf(1);
   await fleet.stop();
