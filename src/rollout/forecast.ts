@@ -3,6 +3,7 @@ import { controllerId, finalizerOf, hasFinalizer } from '../engine/lifecycle/own
 import { Inventory } from '../engine/pass/inventory.js';
 import { syncedIn, type Synced } from '../engine/pass/outcome.js';
 import type { PassResult } from '../engine/pass/run-pass.js';
+import type { Decision } from '../engine/removal/candidate.js';
 import { isWorkload } from '../engine/removal/workloads.js';
 import { placedId, type Change } from '../engine/target.js';
 import { annotationOf } from '../engine/writes/ownership-annotation.js';
@@ -10,11 +11,13 @@ import { storedCondition, type Condition } from '../kinds/conditions.js';
 import { isReady } from '../kinds/readiness.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { valueAt } from '../support/json.js';
-import { impactOfRemoval, impactOfWrite, type Impact } from './impact.js';
+import { impactOfRemoval, impactOfWrite, mayUseChildren, type Impact } from './impact.js';
 
 /** What a planned pass tells about an upgrade of one owner. */
 export interface Forecast {
   readonly impacts: readonly Impact[];
+  /** Those of them that leave an object in its old form while they wait, in which it may use any child. */
+  readonly impactsOnUsers: readonly Impact[];
   /** Whether the plan failed, or could not see all that the real pass will do. */
   readonly isIncomplete: boolean;
   /** Whether it would make or adopt data, which a rollback would then delete. */
@@ -38,20 +41,21 @@ export function forecastOf(planned: PassResult): Forecast {
   const { scope, controller, found, outcomes, decisions, remainder, state } = planned;
   const { changes } = scope;
   const mayHaveLeftovers = hasFinalizer(found, finalizerOf(scope.operator, controller.name));
-  const impacts = [
-    ...changes.map(({ target, operation, before, after, sent, unstable, regenerates }) => {
-      if (operation !== 'updated' || !before || isOwner(found, before)) return undefined;
-      // A value that is made from the one before it is lost for good, just as a generated one is.
-      const keepsChanging = unstable.some((path) => path.startsWith('data'));
-      return impactOfWrite({
+  const ofWrites = changes.flatMap(({ target, operation, before, after, sent, unstable, regenerates }) => {
+    if (operation !== 'updated' || !before || isOwner(found, before)) return [];
+    // A value that is made from the one before it is lost for good, just as a generated one is.
+    const keepsChanging = unstable.some((path) => path.startsWith('data'));
+    return (
+      impactOfWrite({
         target,
         before,
         after: after ?? sent,
         regenerates: regenerates === true || keepsChanging,
-      });
-    }),
-    ...decisions.map((one) => (one.verdict.action === 'keep' ? undefined : impactOfRemoval(one, mayHaveLeftovers))),
-  ].filter((impact) => impact !== undefined);
+      }) ?? []
+    );
+  });
+  const ofRemoval = (one: Decision): Impact | Impact[] =>
+    one.verdict.action === 'keep' ? [] : (impactOfRemoval(one, mayHaveLeftovers) ?? []);
 
   const firstChanges = new Map(changes.toReversed().map((change) => [placedId(change.target), change]));
   const asStored = ({ target, object }: Synced): KubeObject | undefined =>
@@ -88,7 +92,8 @@ export function forecastOf(planned: PassResult): Forecast {
     decisions.some(({ candidate }) => candidate.type === 'child');
   const hasSeenAllChildren = state !== 'failed' && remainder?.unreachable.length === 0;
   return {
-    impacts,
+    impacts: [...ofWrites, ...decisions.flatMap(ofRemoval)],
+    impactsOnUsers: [...ofWrites, ...decisions.filter(mayUseChildren).flatMap(ofRemoval)],
     isIncomplete: state === 'failed' || isUnseen || changes.some(({ refused }) => refused),
     addsData: changes.some((change) => addsData(found, change)),
     migrates: changes.some(({ target }) => target.syncer === 'migrate'),

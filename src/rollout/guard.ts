@@ -1,10 +1,9 @@
 import type { Step } from '../dsl/syncer.js';
 import type { Decision } from '../engine/removal/candidate.js';
-import { isWorkload } from '../engine/removal/workloads.js';
 import type { ProposedWrite, Restraint } from '../engine/restraint.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { isOwner } from './forecast.js';
-import { impactOfRemoval, impactOfWrite, isCustom, type Impact } from './impact.js';
+import { impactOfRemoval, impactOfWrite, mayUseChildren, type Impact } from './impact.js';
 
 /** What one pass of a new version may do to an owner. */
 export interface Allowance {
@@ -15,6 +14,8 @@ export interface Allowance {
   readonly defersMigration?: boolean;
   /** What the plan foresaw. */
   readonly planned: readonly Impact[];
+  /** What it foresaw for objects that may use other children, if a child can be pruned before the pass comes to them. */
+  readonly impactsOnUsers?: readonly Impact[];
 }
 
 const mostListed = 10;
@@ -57,8 +58,11 @@ export class Guard implements Restraint {
   againstRemoval(decision: Decision): string | undefined {
     const objection = this.#against(impactOfRemoval(decision, this.mayHaveLeftovers));
     const { candidate } = decision;
-    if (objection && candidate.type !== 'external')
-      this.#hasOldUser ||= isWorkload(candidate.object) || isCustom(candidate.target.kind);
+    if (objection) this.#hasOldUser ||= mayUseChildren(decision);
+    if (candidate.type === 'child' && candidate.isInTheWay) {
+      // These are listed too, so that they can be approved even if the child that stays makes the pass fail.
+      for (const impact of this.allowance.impactsOnUsers ?? []) if (this.#against(impact)) this.#hasOldUser = true;
+    }
     const mayBeInUse = this.#hasOldUser && candidate.type !== 'replaced';
     return objection ?? (mayBeInUse ? 'a change that waits for approval has to come first' : undefined);
   }

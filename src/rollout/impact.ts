@@ -55,6 +55,11 @@ export function impactOfRemoval({ candidate, verdict }: Decision, mayHaveLeftove
   return { what: `replace ${target.object}`, losesData };
 }
 
+/** Whether an object that stays, although it was to be removed, may go on using the owner's other children. */
+export function mayUseChildren({ candidate }: Decision): boolean {
+  return candidate.type !== 'external' && (isWorkload(candidate.object) || isCustom(candidate.target.kind));
+}
+
 /** Deleting a custom resource may take anything along, through owner references or through its own operator. */
 export function isCustom(kind: KindRef & { readonly builtin?: boolean | undefined }): boolean {
   return kind.builtin !== true && kind.apiVersion.includes('.');

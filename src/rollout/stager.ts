@@ -14,7 +14,7 @@ import { explainHold, showingHold, signing } from './conditions.js';
 import { courseOf, exemptionOf, isOvertaken, isUpToDate, upgradeOf, type Meeting } from './course.js';
 import { forecastOf, type Forecast } from './forecast.js';
 import { Guard, type Allowance } from './guard.js';
-import { mayDeleteLater } from './impact.js';
+import { mayDeleteLater, type Impact } from './impact.js';
 import type { Fence, Turn } from './ledger.js';
 import { assumedWrites, planOverCache, type Writes } from './preview.js';
 import { basisOf, readRecord, withRecord, type Upgrade, type VersionRecord } from './record.js';
@@ -152,12 +152,19 @@ export class Stager {
     return forecastOf(await planOverCache(scope, controller, owner, (cluster) => this.options.dryRuns(scope, cluster)));
   }
 
+  /** With `deleteBeforeCreate`, a child is pruned before the pass has come to the changes that wait for approval. */
+  async #lookAhead({ scope, controller, owner }: Subject): Promise<readonly Impact[]> {
+    if (!controller.steps.some(({ declaration }) => declaration.deleteBeforeCreate)) return [];
+    return forecastOf(await planOverCache(scope, controller, owner, () => assumedWrites)).impactsOnUsers;
+  }
+
   async #upgrade(subject: Subject, admission: Admission): Promise<StagedPass> {
     const { scope, controller, holder } = subject;
     const owner = await this.#begin(subject, admission);
     const mayDeleteData = admission.stage === 'new' || upgradeOf(subject)?.approved === true;
     const mayHaveLeftovers = hasFinalizer(owner, finalizerOf(scope.operator, controller.name));
-    const guard = new Guard(owner, { ...admission, mayDeleteData }, mayHaveLeftovers);
+    const impactsOnUsers = mayDeleteData || admission.changes !== 'disruptive' ? [] : await this.#lookAhead(subject);
+    const guard = new Guard(owner, { ...admission, mayDeleteData, impactsOnUsers }, mayHaveLeftovers);
     const result = await runPass(scope.under(guard, showingHold(subject, guard, admission.refusal)), controller, owner);
     const turn = this.turnOf(holder.key);
     if (result.state === 'paused' && !turn) return result;

@@ -1,6 +1,7 @@
 import { ConfigMap, DaemonSet, defineController, defineOperator, merge, Secret, StatefulSet } from 'kube-syncer';
 import { expect, it, onTestFinished } from 'vitest';
 import { progressOfOwner } from '../../src/rollout/progress.js';
+import { callCli } from '../helpers/call-cli.js';
 import { repoPath } from '../helpers/cli.js';
 import { serveOnly } from '../engine/removal/served-versions.js';
 import { startFaultProxy } from '../faults/harness/proxy.js';
@@ -71,6 +72,33 @@ it('does not prune what a workload still uses while its deletion waits for appro
   await fleet.run(release('2', { syncers: syncersOf(false) }));
   await fleet.reaches('2', { 'awaiting approval': 1 });
   expect(await admin.get(ConfigMap, key)).toBeDefined();
+});
+
+it('does not let deleteBeforeCreate prune what a workload still uses while its patch waits for approval', async () => {
+  const syncersOf = (replicas: number) => {
+    const settings = Shop.owns(ConfigMap, { name: () => `for-${replicas}`, deleteBeforeCreate: true, mutate() {} });
+    const database = Shop.owns(StatefulSet, {
+      needs: { settings },
+      name,
+      ready: () => true,
+      mutate(set) {
+        const claims = { volumeClaimTemplates, persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } };
+        merge(set, { spec: { replicas, serviceName: 'shop', ...templateOf('shop:1'), ...claims } } as Json);
+      },
+    });
+    return { settings, database };
+  };
+  const fleet = await fleetOf(1, release('1', { syncers: syncersOf(2) }));
+  const { namespace } = fleet;
+  const oldSettings = () => admin.get(ConfigMap, { namespace, name: 'for-2' });
+  await fleet.stop();
+  await admin.mergePatch(Shop, { namespace, name: 'shop-0' }, { spec: { title: 'edited' } });
+  await fleet.run(release('2', { syncers: syncersOf(1) }));
+  await fleet.reaches('2', { 'awaiting approval': 1 });
+  expect(await oldSettings()).toBeDefined();
+
+  await callCli(['approve', shops, '--all', '-n', namespace, '--kubeconfig', cluster.kubeConfig]);
+  await eventually(async () => expect(await oldSettings()).toBeUndefined());
 });
 
 it('does not take its own migration for an edit that needs no turn', async () => {
