@@ -10,7 +10,7 @@ export interface Allowance {
   /** With `nothing`, missing children are still created. With `disruptive`, pods may restart and objects may go. */
   readonly changes: 'nothing' | 'harmless' | 'disruptive';
   readonly mayDeleteData: boolean;
-  /** Set for a paused owner, whose upgrade begins only when it is resumed. */
+  /** Set if the pass stores no upgrade, so that the recorded version would take a migration for an edit. */
   readonly defersMigration?: boolean;
   /** What the plan foresaw. */
   readonly planned: readonly Impact[];
@@ -74,7 +74,7 @@ export class Guard implements Restraint {
       this.#hasOldUser ||= objection !== undefined;
       return objection;
     }
-    if (target.syncer === 'migrate' && this.allowance.defersMigration) return 'the owner is paused';
+    if (target.syncer === 'migrate' && this.allowance.defersMigration) return 'the upgrade has not begun';
     // A held owner still gets its status, and the finalizer that a missing child may need.
     const addsFinalizer = (after.metadata.finalizers?.length ?? 0) > (before.metadata.finalizers?.length ?? 0);
     return target.syncer === 'status' || addsFinalizer ? undefined : this.#against(undefined);

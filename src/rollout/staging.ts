@@ -89,6 +89,7 @@ export function guardOfSync(operator: Operator, controller: SyncController, owne
   const allowance = {
     changes: 'disruptive',
     planned: [],
+    defersMigration: true,
     mayDeleteData: approved === true || stage === 'new',
   } as const;
   const mayHaveLeftovers = hasFinalizer(owner, finalizerOf(operator.name, controller.name));

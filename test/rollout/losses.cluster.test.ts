@@ -436,6 +436,12 @@ it('does not go on taking an owner for new once another version has synced it', 
   expect(await admin.list(Secret, fleet.namespace)).toHaveLength(1);
 });
 
+it('keeps sync from saving a migration, which the recorded version would take for an edit', async () => {
+  const fleet = await fleetOf(1, release('1', { syncers: {} }));
+  const { code } = await fleet.cli(['sync', repoPath('test/rollout/migrating-operator.ts')]);
+  expect([code, (await fleet.owner('shop-0')).spec]).toEqual([0, { stored: true }]);
+});
+
 it('keeps sync from deleting data that its plan could not see', async () => {
   const fleet = await fleetOf(1);
   await fleet.stop();
