@@ -1,18 +1,21 @@
 import type { Step } from '../dsl/syncer.js';
 import type { Decision } from '../engine/removal/candidate.js';
-import { isWorkload } from '../engine/removal/workloads.js';
 import type { ProposedWrite, Restraint } from '../engine/restraint.js';
 import type { KubeObject } from '../kinds/wire.js';
 import { isOwner } from './forecast.js';
-import { impactOfRemoval, impactOfWrite, isCustom, type Impact } from './impact.js';
+import { impactOfRemoval, impactOfWrite, mayUseChildren, type Impact } from './impact.js';
 
 /** What one pass of a new version may do to an owner. */
 export interface Allowance {
   /** With `nothing`, missing children are still created. With `disruptive`, pods may restart and objects may go. */
   readonly changes: 'nothing' | 'harmless' | 'disruptive';
   readonly mayDeleteData: boolean;
+  /** Set if the pass stores no upgrade, so that the recorded version would take a migration for an edit. */
+  readonly defersMigration?: boolean;
   /** What the plan foresaw. */
   readonly planned: readonly Impact[];
+  /** What it foresaw for objects that may use other children, if a child can be pruned before the pass comes to them. */
+  readonly impactsOnUsers?: readonly Impact[];
 }
 
 const mostListed = 10;
@@ -55,8 +58,11 @@ export class Guard implements Restraint {
   againstRemoval(decision: Decision): string | undefined {
     const objection = this.#against(impactOfRemoval(decision, this.mayHaveLeftovers));
     const { candidate } = decision;
-    if (objection && candidate.type !== 'external')
-      this.#hasOldUser ||= isWorkload(candidate.object) || isCustom(candidate.target.kind);
+    if (objection) this.#hasOldUser ||= mayUseChildren(decision);
+    if (candidate.type === 'child' && candidate.isInTheWay) {
+      // These are listed too, so that they can be approved even if the child that stays makes the pass fail.
+      for (const impact of this.allowance.impactsOnUsers ?? []) if (this.#against(impact)) this.#hasOldUser = true;
+    }
     const mayBeInUse = this.#hasOldUser && candidate.type !== 'replaced';
     return objection ?? (mayBeInUse ? 'a change that waits for approval has to come first' : undefined);
   }
@@ -68,6 +74,7 @@ export class Guard implements Restraint {
       this.#hasOldUser ||= objection !== undefined;
       return objection;
     }
+    if (target.syncer === 'migrate' && this.allowance.defersMigration) return 'the upgrade has not begun';
     // A held owner still gets its status, and the finalizer that a missing child may need.
     const addsFinalizer = (after.metadata.finalizers?.length ?? 0) > (before.metadata.finalizers?.length ?? 0);
     return target.syncer === 'status' || addsFinalizer ? undefined : this.#against(undefined);

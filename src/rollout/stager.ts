@@ -11,10 +11,10 @@ import { describeObject } from '../kinds/kind.js';
 import type { KubeObject, StoredObject } from '../kinds/wire.js';
 import type { Budget, Holder, Refusal } from './budget.js';
 import { explainHold, showingHold, signing } from './conditions.js';
-import { courseOf, exemptionOf, isUpToDate, upgradeOf, type Meeting } from './course.js';
+import { courseOf, exemptionOf, isOvertaken, isUpToDate, upgradeOf, type Meeting } from './course.js';
 import { forecastOf, type Forecast } from './forecast.js';
 import { Guard, type Allowance } from './guard.js';
-import { mayDeleteLater } from './impact.js';
+import { mayDeleteLater, type Impact } from './impact.js';
 import type { Fence, Turn } from './ledger.js';
 import { assumedWrites, planOverCache, type Writes } from './preview.js';
 import { basisOf, readRecord, withRecord, type Upgrade, type VersionRecord } from './record.js';
@@ -49,8 +49,8 @@ interface Admission extends Omit<Allowance, 'mayDeleteData'> {
   readonly stage: Upgrade['stage'];
   /** Why it has no turn, if it has asked for one. */
   readonly refusal?: Refusal;
-  /** Set if the pass may make data that a rollback would delete. */
-  readonly mayAddData?: boolean;
+  /** Set if the pass may make data, or migrate the owner, so that a rollback would delete data. */
+  readonly endangersRollback?: boolean;
 }
 
 /**
@@ -120,18 +120,20 @@ export class Stager {
       return { ...turn, version, since: scope.clock.now(), isRepair: true, isHalted: undefined };
     };
     await this.#budget.amend(holder, inherit, fence);
-    if (this.turnOf(holder.key)) return { ...going, mayAddData: true };
+    if (this.turnOf(holder.key)) return { ...going, endangersRollback: true };
     const exemption = upgradeOf(subject) && exemptionOf(subject);
     if (exemption) return { ...going, stage: exemption };
 
     const forecast = await this.#forecast(subject);
     const course = courseOf(subject, forecast);
-    const { impacts: planned, atStake, wereDown, isUnready, addsData, isIncomplete } = forecast;
-    const unheld = { ...going, mayAddData: addsData || isIncomplete };
+    const { impacts: planned, atStake, wereDown, isUnready, addsData, migrates, isIncomplete } = forecast;
+    if (forecast.isPaused)
+      return { ...going, changes: 'harmless', defersMigration: subject.record !== undefined || !forecast.isNew };
+    const unheld = { ...going, endangersRollback: addsData || migrates || isIncomplete };
     if (course === 'new' || course === 'edited') return { ...unheld, stage: course };
     if (course === 'repair') return unheld;
-    if (course === 'harmless') return { ...going, changes: 'harmless', mayAddData: addsData };
-    const held = { changes: 'nothing', planned, stage: 'held', mayAddData: addsData } as const;
+    if (course === 'harmless') return { ...going, changes: 'harmless', endangersRollback: addsData || migrates };
+    const held = { changes: 'nothing', planned, stage: 'held', endangersRollback: addsData } as const;
     if (course === 'approval') return held;
     const wanted = { ...holder, uid: owner.metadata.uid, atStake, wereDown, wasUnready: isUnready || undefined };
     const refusal = await this.#budget.take(wanted, fence);
@@ -150,12 +152,19 @@ export class Stager {
     return forecastOf(await planOverCache(scope, controller, owner, (cluster) => this.options.dryRuns(scope, cluster)));
   }
 
+  /** With `deleteBeforeCreate`, a child is pruned before the pass has come to the changes that wait for approval. */
+  async #lookAhead({ scope, controller, owner }: Subject): Promise<readonly Impact[]> {
+    if (!controller.steps.some(({ declaration }) => declaration.deleteBeforeCreate)) return [];
+    return forecastOf(await planOverCache(scope, controller, owner, () => assumedWrites)).impactsOnUsers;
+  }
+
   async #upgrade(subject: Subject, admission: Admission): Promise<StagedPass> {
     const { scope, controller, holder } = subject;
     const owner = await this.#begin(subject, admission);
     const mayDeleteData = admission.stage === 'new' || upgradeOf(subject)?.approved === true;
     const mayHaveLeftovers = hasFinalizer(owner, finalizerOf(scope.operator, controller.name));
-    const guard = new Guard(owner, { ...admission, mayDeleteData }, mayHaveLeftovers);
+    const impactsOnUsers = mayDeleteData || admission.changes !== 'disruptive' ? [] : await this.#lookAhead(subject);
+    const guard = new Guard(owner, { ...admission, mayDeleteData, impactsOnUsers }, mayHaveLeftovers);
     const result = await runPass(scope.under(guard, showingHold(subject, guard, admission.refusal)), controller, owner);
     const turn = this.turnOf(holder.key);
     if (result.state === 'paused' && !turn) return result;
@@ -173,24 +182,25 @@ export class Stager {
       basis: guard.isHeld ? (subject.record?.next?.basis ?? basisOf(migrated ?? owner)) : undefined,
       deletes: unapproved.length > 0 ? unapproved : undefined,
     } as const;
-    await this.#remember(subject, result.owner, isAtRest ? undefined : next);
+    const { change } = await this.#remember(subject, result.owner, isAtRest ? undefined : next);
+    const wasOvertaken = isOvertaken(subject, change?.before && readRecord(change.before, subject.annotation));
     const earlier = upgradeOf(subject);
     if (held && next.deletes && !earlier?.deletes) scope.warn(owner, 'UpgradeNeedsApproval', held.message);
     else if (held && !earlier) scope.event(owner, { reason: 'UpgradeHeld', message: held.message });
 
     const deadlineInMs = turn && (await this.#followUp(subject, turn, setback));
     const wasSurprised = guard.isHeld && admission.changes !== 'nothing';
-    const againAfterMs = earliest([result.againAfterMs, deadlineInMs, wasSurprised ? 0 : undefined]);
+    const againAfterMs = earliest([result.againAfterMs, deadlineInMs, wasSurprised || wasOvertaken ? 0 : undefined]);
     return { ...result, isHeld: held !== undefined, againAfterMs };
   }
 
   /**
-   * Stores the upgrade before a pass that may make data, and gives the owner with it. After a crash, the old version
-   * would otherwise find the owner up to date, or still new, and delete that data with no approval.
+   * Stores the upgrade before a pass that may make data or migrate the owner, and gives the owner with it. After a
+   * crash, the old version would otherwise find the owner up to date, or still new, and delete data with no approval.
    */
-  async #begin(subject: Subject, { stage, mayAddData }: Admission): Promise<StoredObject> {
+  async #begin(subject: Subject, { stage, endangersRollback }: Admission): Promise<StoredObject> {
     const { owner, record, version } = subject;
-    if (!mayAddData || !record || upgradeOf(subject)) return owner;
+    if (!endangersRollback || !record || upgradeOf(subject)) return owner;
     const basis = stage === 'held' ? (record.next?.basis ?? basisOf(owner)) : undefined;
     const { change } = await this.#remember(subject, owner, { version, stage, basis });
     // The pass has to be for the owner that was planned. If that is out of date, the pass finds out before it deletes.
@@ -224,9 +234,9 @@ export class Stager {
       if (current?.metadata.uid !== owner.metadata.uid) return undefined;
       const stored = readRecord(current, annotation);
       const approved = upgradeOf({ ...subject, record: stored })?.approved;
-      const record: VersionRecord = upgrade
-        ? { version: stored?.version, next: { ...upgrade, approved } }
-        : { version };
+      // That the owner was new, or is at rest, no longer holds after another version's work. So it starts over.
+      const next = isOvertaken(subject, stored) ? ({ version, stage: 'held' } as const) : upgrade;
+      const record: VersionRecord = next ? { version: stored?.version, next: { ...next, approved } } : { version };
       return withRecord(current, annotation, record);
     };
     const target = targetOf('version', scope.store(), controller.kind, owner.metadata);

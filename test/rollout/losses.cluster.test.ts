@@ -1,6 +1,7 @@
 import { ConfigMap, DaemonSet, defineController, defineOperator, merge, Secret, StatefulSet } from 'kube-syncer';
 import { expect, it, onTestFinished } from 'vitest';
 import { progressOfOwner } from '../../src/rollout/progress.js';
+import { callCli } from '../helpers/call-cli.js';
 import { repoPath } from '../helpers/cli.js';
 import { serveOnly } from '../engine/removal/served-versions.js';
 import { startFaultProxy } from '../faults/harness/proxy.js';
@@ -71,6 +72,33 @@ it('does not prune what a workload still uses while its deletion waits for appro
   await fleet.run(release('2', { syncers: syncersOf(false) }));
   await fleet.reaches('2', { 'awaiting approval': 1 });
   expect(await admin.get(ConfigMap, key)).toBeDefined();
+});
+
+it('does not let deleteBeforeCreate prune what a workload still uses while its patch waits for approval', async () => {
+  const syncersOf = (replicas: number) => {
+    const settings = Shop.owns(ConfigMap, { name: () => `for-${replicas}`, deleteBeforeCreate: true, mutate() {} });
+    const database = Shop.owns(StatefulSet, {
+      needs: { settings },
+      name,
+      ready: () => true,
+      mutate(set) {
+        const claims = { volumeClaimTemplates, persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' } };
+        merge(set, { spec: { replicas, serviceName: 'shop', ...templateOf('shop:1'), ...claims } } as Json);
+      },
+    });
+    return { settings, database };
+  };
+  const fleet = await fleetOf(1, release('1', { syncers: syncersOf(2) }));
+  const { namespace } = fleet;
+  const oldSettings = () => admin.get(ConfigMap, { namespace, name: 'for-2' });
+  await fleet.stop();
+  await admin.mergePatch(Shop, { namespace, name: 'shop-0' }, { spec: { title: 'edited' } });
+  await fleet.run(release('2', { syncers: syncersOf(1) }));
+  await fleet.reaches('2', { 'awaiting approval': 1 });
+  expect(await oldSettings()).toBeDefined();
+
+  await callCli(['approve', shops, '--all', '-n', namespace, '--kubeconfig', cluster.kubeConfig]);
+  await eventually(async () => expect(await oldSettings()).toBeUndefined());
 });
 
 it('does not take its own migration for an edit that needs no turn', async () => {
@@ -344,6 +372,74 @@ it.each([
   released.open();
   expect(secrets).toHaveLength(1);
   expect(progressOfOwner(owner)).toMatchObject({ state: 'awaiting approval', target: '1' });
+});
+
+/** Version 2 moves the field that asks for the password, so version 1 no longer finds it. */
+function movingField(more: Json = {}) {
+  const paused = ({ metadata }: Json) => metadata.labels?.paused !== undefined;
+  const passwordIf = (field: string) =>
+    Shop.owns(Secret, { name, when: ({ owner }: Json) => field in owner.spec, mutate() {} });
+  const migrate = (owner: Json) => void (owner.spec = { title: 'stored' });
+  return [
+    release('1', { paused, syncers: { password: passwordIf('stored') } }),
+    release('2', { paused, migrate, syncers: { password: passwordIf('title'), ...more } }),
+  ] as const;
+}
+
+it('asks before a rollback deletes data for a migration whose pass never ended', async () => {
+  const [entered, released] = [gate(), gate()];
+  const stuck = Shop.external({ sync: () => (entered.open(), released.opened), preview() {} });
+  const [first, second] = movingField({ stuck });
+  const fleet = await fleetOf(1, first);
+  await fleet.run(second, { shutdownTimeoutMs: 1 });
+  await entered.opened;
+  await fleet.run(first, { leaderElection: false });
+  await fleet.idle();
+  released.open();
+  expect(await admin.list(Secret, fleet.namespace)).toHaveLength(1);
+  await fleet.reaches('1', { 'awaiting approval': 1 });
+});
+
+it('migrates a paused owner only once it is resumed', async () => {
+  const [first, second] = movingField();
+  const fleet = await fleetOf(1, first);
+  const key = { namespace: fleet.namespace, name: 'shop-0' };
+  await admin.mergePatch(Shop, key, { metadata: { labels: { paused: '' } } });
+  await fleet.run(second, { leaderElection: false });
+  await fleet.idle();
+  // The record still names version 1, which would take the migration for an edit.
+  expect((await fleet.owner('shop-0')).spec).toEqual({ stored: true });
+  await admin.mergePatch(Shop, key, { metadata: { labels: { paused: null } } });
+  await fleet.reaches('2', { done: 1 });
+  expect((await fleet.owner('shop-0')).spec).toEqual({ title: 'stored' });
+});
+
+it('does not go on taking an owner for new once another version has synced it', async () => {
+  const [entered, released] = [gate(), gate()];
+  const when = ({ owner }: Json) => owner.metadata.name === 'late';
+  const first = release('1', { syncers: { password: Shop.owns(Secret, { name, when, mutate() {} }) } });
+  const stuck = Shop.external({ when, sync: () => (entered.open(), released.opened), preview() {} });
+  const fleet = await fleetOf(1, first);
+  const progress = async () => progressOfOwner(await fleet.owner('late'));
+  // A pass that stands still keeps its copy of the owner, as a cache that is behind does when a shard comes back.
+  await fleet.run(release('2', { syncers: { stuck }, retired: [Secret] }), { leaderElection: false });
+  await fleet.add('late');
+  await entered.opened;
+  const other = await fleet.join(first, { leaderElection: false });
+  await eventually(async () => expect(await progress()).toEqual({ state: 'done', version: '1' }));
+  await other.stop();
+  released.open();
+  await eventually(async () => {
+    const { state, version } = (await progress())!;
+    expect(state === 'awaiting approval' || version === '2').toBe(true);
+  });
+  expect(await admin.list(Secret, fleet.namespace)).toHaveLength(1);
+});
+
+it('keeps sync from saving a migration, which the recorded version would take for an edit', async () => {
+  const fleet = await fleetOf(1, release('1', { syncers: {} }));
+  const { code } = await fleet.cli(['sync', repoPath('test/rollout/migrating-operator.ts')]);
+  expect([code, (await fleet.owner('shop-0')).spec]).toEqual([0, { stored: true }]);
 });
 
 it('keeps sync from deleting data that its plan could not see', async () => {
