@@ -1,5 +1,7 @@
+import mapValues from 'lodash/mapValues.js';
 import pLimit from 'p-limit';
 import type { Client } from '../client/client.js';
+import { lossPrefix } from '../conversion/losses.js';
 import { conversionsOf } from '../dsl/conversion.js';
 import type { Operator } from '../dsl/operator.js';
 import { CustomResourceDefinition } from '../kinds/builtin.js';
@@ -25,6 +27,7 @@ type Crd = StoredObject & CustomResourceDefinition;
 const settleMs = 5000;
 const tidyIntervalMs = 600_000;
 const writesAtOnce = 4;
+const annotationsManager = 'kube-syncer-conversion';
 
 /**
  * Removes the traces of a kind's other versions, so that a later release can drop them. It is safe on several replicas
@@ -53,7 +56,7 @@ export class StorageMigration {
     if (this.settings.clock.now() - this.#tidiedAtMs < tidyIntervalMs) return;
     // Old clients go on naming their version in `managedFields` after the migration.
     const objects = await this.#list();
-    await this.#rewrite(objects.filter((object) => this.#isInReach(object) && this.#relabelling(object).length > 0));
+    await this.#rewrite(objects.filter((object) => this.#isInReach(object) && this.#tidying(object).length > 0));
     this.#tidiedAtMs = this.settings.clock.now();
   }
 
@@ -83,7 +86,7 @@ export class StorageMigration {
       try {
         if (!this.#isInReach(object)) throw new KubeSyncerError("it is outside the operator's namespaces");
         // Even an empty patch makes the server store the object in the current version.
-        await client.patch(this.kind, object.metadata, this.#relabelling(object), { signal, strict: false });
+        await client.patch(this.kind, object.metadata, this.#tidying(object), { signal, strict: false });
       } catch (error) {
         const isGone = isApiError(error, 404) && error.reason !== 'KindNotServed';
         if (!isGone) failures.push(`${formatKey(object.metadata)}: ${messageOf(error)}`);
@@ -92,6 +95,22 @@ export class StorageMigration {
     if (failures.length === 0) return;
     const count = `${failures.length} of ${objects.length} ${this.#crd.name}`;
     throw new KubeSyncerError(`${count} could not be moved to ${this.#version}, such as ${failures[0]}`);
+  }
+
+  #tidying(object: StoredObject): object[] {
+    return [...this.#relabelling(object), ...this.#claimOnAnnotations(object)];
+  }
+
+  /**
+   * When an applier drops its last annotation, the server removes all that no field manager owns, and so the hidden
+   * fields. This owns the map and none of its keys, which conflicts with no applier.
+   */
+  #claimOnAnnotations({ metadata: { annotations = {}, managedFields } }: StoredObject): object[] {
+    const isDue = managedFields?.every(({ manager }) => manager !== annotationsManager);
+    if (!isDue || !Object.keys(annotations).some((key) => key.startsWith(lossPrefix))) return [];
+    const fields = { fieldsType: 'FieldsV1', fieldsV1: { 'f:metadata': { 'f:annotations': {} } } };
+    const value = { manager: annotationsManager, operation: 'Update', apiVersion: this.kind.apiVersion, ...fields };
+    return [{ op: 'add', path: '/metadata/managedFields/-', value }];
   }
 
   /**
@@ -122,7 +141,8 @@ export class StorageMigration {
     const transform = ({ apiVersion, kind, metadata }: StoredObject): StoredObject => {
       const { namespace, name, uid, resourceVersion } = metadata;
       const managedFields = metadata.managedFields?.map(({ fieldsV1, ...entry }) => entry);
-      return { apiVersion, kind, metadata: { namespace, name, uid, resourceVersion, managedFields } };
+      const annotations = mapValues(metadata.annotations, () => '');
+      return { apiVersion, kind, metadata: { namespace, name, uid, resourceVersion, annotations, managedFields } };
     };
     return (await client.list(this.kind, { metadataOnly: true }, { signal, transform })).items;
   }

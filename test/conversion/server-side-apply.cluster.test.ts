@@ -1,23 +1,29 @@
 import { installCrds } from 'kube-syncer/testing';
 import { expect, it } from 'vitest';
-import { admin, cluster, kubectl } from '../helpers/cluster.js';
+import { admin, cluster, kubectl, type Json } from '../helpers/cluster.js';
 import { deployment } from '../webhooks/deployment.js';
 
-it('keeps the hidden fields of a migrated object when an applier removes its last annotation', async () => {
+it('takes a server-side apply in either version after the migration, and keeps the hidden fields', async () => {
   const { V1, V1beta1, first, second, namespace, apply, startReplica, inTime, liveCrd } = await deployment();
-  const key = { namespace, name: 'jobs' };
-  const applyWith = (annotations?: object) =>
+  const [jobs, mail] = ['jobs', 'mail'].map((name) => ({ namespace, name }));
+  const applyIn = ({ apiVersion }: Json, metadata: Json, spec: object) =>
     kubectl(['apply', '--server-side', '--validate=false', '-f', '-'], {
-      input: JSON.stringify({ apiVersion: V1.apiVersion, kind: 'Queue', metadata: { ...key, annotations }, spec: {} }),
+      input: JSON.stringify({ apiVersion, kind: 'Queue', metadata, spec }),
     });
   await installCrds(first, { kubeConfig: cluster.kubeConfig });
-  await admin.create(V1beta1, { metadata: key, spec: { legacy: 'kept' } });
+  await admin.create(V1beta1, { metadata: jobs, spec: { legacy: 'kept' } });
+  await applyIn(V1beta1, mail, { size: 2, legacy: 'old' });
   await apply(second);
   await startReplica(second);
   await inTime(async () => expect((await liveCrd()).status.storedVersions).toEqual(['v1']));
 
-  // The server then removes the whole map, unless a field manager owns one of its other keys.
-  await applyWith({ team: 'a' });
-  await applyWith();
-  expect((await admin.get(V1beta1, key)).spec.legacy).toBe('kept');
+  // The server would now remove the whole map of annotations, if no field manager owned it.
+  await applyIn(V1, { ...jobs, annotations: { team: 'a' } }, {});
+  await applyIn(V1, jobs, {});
+  const { metadata, spec } = await admin.get(V1beta1, jobs);
+  expect([metadata.annotations, spec.legacy]).toEqual([undefined, 'kept']);
+
+  // This applier's entry has been moved to v1.
+  await applyIn(V1beta1, mail, { size: 3, legacy: 'new' });
+  expect((await admin.get(V1beta1, mail)).spec).toEqual({ size: 3, legacy: 'new' });
 });
