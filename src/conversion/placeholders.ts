@@ -27,8 +27,11 @@ function filled(schema: Schema, value: unknown, applied: readonly unknown[]): un
   for (const key of new Set([...Object.keys(value), ...(schema.required ?? [])])) {
     const field = fieldSchema(schema, key) ?? {};
     const below = applied.flatMap((fields) => getOwn(fields, `f:${key}`) ?? []);
-    if (Object.hasOwn(value, key)) setOwn(result, key, filled(field, getOwn(value, key), below));
-    else if (below.length > 0) setOwn(result, key, emptyValue(field));
+    const given = getOwn(value, key);
+    // The server leaves null in the place of an object or a list that it has emptied.
+    const isMissing = given === undefined || (given === null && !field.nullable && schema.required?.includes(key));
+    if (isMissing && below.length > 0) setOwn(result, key, emptyValue(field));
+    else if (given !== undefined) setOwn(result, key, filled(field, given, below));
   }
   return result;
 }

@@ -48,6 +48,8 @@ describe('a conversion', () => {
     const metadata = { name: 'jobs', managedFields: [{ operation: 'Apply', apiVersion: V1.apiVersion, fieldsV1 }] };
     const object = queue(V1, {}, { metadata, disks: [{ name: 'a' }, { name: 'b' }] });
     expect(withPlaceholders(schema, object)).toEqual({ ...object, disks: [{ name: 'a', size: 0 }, { name: 'b' }] });
+    const emptied = { ...object, disks: null };
+    expect(withPlaceholders({ ...schema, required: ['disks'] }, emptied)).toEqual({ ...object, disks: [] });
   });
 
   it.each([
