@@ -68,8 +68,12 @@ export async function createOrPatch(
       async remove(replaced) {
         const candidate = await withOwnedClaims(replaced);
         const objection: Situation['objection'] = (decision) => scope.restraint.againstRemoval(decision);
-        const verdict = decide(candidate, { steps: [], outcomes: new Map(), wishes: new Map(), objection });
-        return carryOut(scope, { candidate, verdict }, { owner, confirm: () => Promise.resolve() });
+        const situation: Situation = { steps: [], outcomes: new Map(), wishes: new Map(), objection };
+        return carryOut(scope, candidate, {
+          owner,
+          judge: (one) => decide(one, situation),
+          confirm: () => Promise.resolve(),
+        });
       },
     });
     const { object } = written;

@@ -5,7 +5,7 @@ import type { Scope } from '../scope.js';
 import type { DeleteOptions } from '../stores/store.js';
 import type { Target } from '../target.js';
 import { read } from '../writes/converge.js';
-import type { Decision } from './candidate.js';
+import type { Candidate, Verdict } from './candidate.js';
 
 /**
  * What became of a candidate. `spared` means that it proved not to be ours. `kept` gives the reason of a verdict that
@@ -25,14 +25,22 @@ export function lingers(removal: Removal): boolean {
 /** The owner for which something is removed. */
 export interface Authority {
   readonly owner: KubeObject | undefined;
+  /** Asked again whenever the object proves to have changed. */
+  readonly judge: (candidate: Candidate) => Verdict;
   /** Throws if the server no longer has the owner as the verdict assumed. */
   readonly confirm: (syncer: string) => Promise<void>;
 }
 
 const mostAttempts = 10;
 
-/** Acts on a verdict. An object is deleted in the very version for which its proof held. */
-export async function carryOut(scope: Scope, { candidate, verdict }: Decision, authority: Authority): Promise<Removal> {
+/** Acts on a candidate's verdict. An object is deleted in the very version for which the verdict and its proof held. */
+export async function carryOut(
+  scope: Scope,
+  candidate: Candidate,
+  authority: Authority,
+  attempt = 1,
+): Promise<Removal> {
+  const verdict = authority.judge(candidate);
   if (verdict.action === 'wait') return { kept: verdict.reason, mayPass: true };
   if (verdict.action === 'keep')
     return { kept: verdict.reason, mayPass: !verdict.forGood, isPostponed: verdict.isPostponed };
@@ -42,27 +50,21 @@ export async function carryOut(scope: Scope, { candidate, verdict }: Decision, a
     return 'gone';
   }
 
-  const { target, proof } = candidate;
-  const options = {
-    unchanged: true,
-    propagation: verdict.propagation,
-    evict: candidate.type === 'named' && candidate.evict,
-  };
-  let object: StoredObject | undefined = candidate.object;
-  for (let attempt = 1; object; attempt++) {
-    const current = object;
-    if (current.metadata.uid !== candidate.object.metadata.uid || !during(target, 'delete', () => proof(current)))
-      return 'spared';
-    if (current.metadata.deletionTimestamp) return 'terminating';
-    await authority.confirm(target.syncer);
-    try {
-      return await deleteObject(scope, target, current, options, authority.owner);
-    } catch (error) {
-      if (!isApiError(causeOf(error), 404, 409) || attempt === mostAttempts) throw error;
-      object = await read(scope, target, 'server');
-    }
+  const { target, object, proof } = candidate;
+  if (!during(target, 'delete', () => proof(object))) return 'spared';
+  if (object.metadata.deletionTimestamp) return 'terminating';
+  await authority.confirm(target.syncer);
+  const evict = candidate.type === 'named' && candidate.evict;
+  try {
+    const options = { unchanged: true, propagation: verdict.propagation, evict };
+    return await deleteObject(scope, target, object, options, authority.owner);
+  } catch (error) {
+    if (!isApiError(causeOf(error), 404, 409) || attempt === mostAttempts) throw error;
+    const current = await read(scope, target, 'server');
+    // Another object of that name shows just as well that this one is gone.
+    if (current?.metadata.uid !== object.metadata.uid) return 'gone';
+    return carryOut(scope, { ...candidate, object: current }, authority, attempt + 1);
   }
-  return 'gone';
 }
 
 /** The one place that sends a delete or an eviction. */

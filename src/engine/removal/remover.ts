@@ -9,7 +9,7 @@ import type { Pass } from '../pass/pass.js';
 import type { Scope } from '../scope.js';
 import type { Target } from '../target.js';
 import { identify } from '../writes/ownership-annotation.js';
-import type { Candidate, Decision, Situation, Unasked } from './candidate.js';
+import type { Candidate, Decision, Situation, Unasked, Verdict } from './candidate.js';
 import { isContainer } from './consequences.js';
 import { reviewKeptKinds } from './containers.js';
 import { decide, isKeptByPolicy, needsFinalizer } from './decide.js';
@@ -129,14 +129,18 @@ export class Remover {
   /** Has a candidate judged, and removes it if the verdict says so. */
   async act(scope: Scope, candidate: Candidate, situation: Situation): Promise<Removal> {
     const { owner, handle } = this.pass;
-    const verdict = decide(candidate, situation);
-    this.decisions.push({ candidate, verdict });
-    if (candidate.type === 'child' && verdict.action === 'keep' && verdict.warns)
-      this.#warnOnce(`${candidate.target.object} is not pruned: ${verdict.reason}`);
+    const position = this.decisions.length;
+    const judge = (current: Candidate): Verdict => {
+      const verdict = decide(current, situation);
+      this.decisions[position] = { candidate: current, verdict };
+      if (current.type === 'child' && verdict.action === 'keep' && verdict.warns)
+        this.#warnOnce(`${current.target.object} is not pruned: ${verdict.reason}`);
+      return verdict;
+    };
     // Nothing brings a deleted owner back, so there is nothing to confirm.
     const confirm = (syncer: string): Promise<void> => (handle.isLeaving ? Promise.resolve() : handle.confirm(syncer));
     try {
-      return await carryOut(scope, { candidate, verdict }, { owner, confirm });
+      return await carryOut(scope, candidate, { owner, judge, confirm });
     } catch (error) {
       if (candidate.type !== 'child' || !isDenied(error) || this.#isMeantToDelete(candidate)) throw error;
       this.#warnUnreachable({ ...candidate.target.kind, ...candidate.target.key });

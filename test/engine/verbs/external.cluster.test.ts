@@ -1,7 +1,8 @@
 import { ConfigMap, defineController, Pod, PodDisruptionBudget, Secret, ServiceAccount } from 'kube-syncer';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { startFaultProxy } from '../../faults/harness/proxy.js';
 import { Cache } from '../../helpers/cache-operator.js';
-import { admin, eventually, type Json } from '../../helpers/cluster.js';
+import { admin, cluster, eventually, type Json } from '../../helpers/cluster.js';
 import { testEngine } from '../../helpers/operator.js';
 import { cacheWithEngine } from '../../helpers/passes.js';
 import { asServiceAccount, expectNothingForbidden } from '../../helpers/rbac.js';
@@ -129,6 +130,27 @@ describe('evictions', () => {
     await dropBudget();
     expect([(await pass()).state, await names(Pod)]).toEqual(['waiting', ['a']]);
     await expectNothingForbidden(kubeConfig);
+  });
+
+  test('by deletes end the pass at a pod that has been replaced since it was read', async () => {
+    const { controllerOf, owner, namespace, dropBudget, names } = await setUp();
+    await dropBudget();
+    const proxy = await startFaultProxy(cluster, {
+      seed: 1,
+      rate: 0,
+      async beforeForward({ path }) {
+        if (!path.endsWith('/b/eviction')) return;
+        const metadata = { namespace, name: 'b' };
+        await admin.delete(Pod, metadata);
+        await admin.create(Pod, { metadata, spec: { containers: [{ name: 'db', image: 'db:2' }] } });
+      },
+    });
+    onTestFinished(() => proxy.close());
+    const { engine } = await testEngine({ kubeConfig: proxy.kubeConfig });
+    const options = { isOurs: () => true, evict: true, wait: true };
+    const roll = Cache.deletes(Pod, { each: () => ['b', 'a'], name: ({ item }) => item, ...options });
+    const { state } = await engine.sync(controllerOf({ roll }), owner);
+    expect([state, await names(Pod)]).toEqual(['waiting', ['a', 'b']]);
   });
 
   test('by the operation say whether the pod was blocked, evicted or gone', async () => {
