@@ -5,7 +5,7 @@ import { groupKind, groupOf } from '../../kinds/kind.js';
 import type { KubeObject } from '../../kinds/wire.js';
 import { hasFinalizer } from '../lifecycle/owner.js';
 import { hasSpoken, lacksInput, syncedIn } from '../pass/outcome.js';
-import { keeps } from '../writes/keep-mark.js';
+import { hasKeepMark } from '../writes/keep-mark.js';
 import { identify, keptKindsIn } from '../writes/ownership-annotation.js';
 import { canReference, isOwnedBy } from '../writes/ownership.js';
 import type { Candidate, Decision, Leftovers, Replaced, Situation, Unasked, Verdict } from './candidate.js';
@@ -54,9 +54,8 @@ export function needsFinalizer({ candidate, verdict }: Decision, owner: KubeObje
 
 /** The annotation lacks `keep` if the syncer stopped wanting the child in the very version that declared it. */
 export function isKeptByPolicy({ annotation, object }: Unasked, { steps }: Pick<Situation, 'steps'>): boolean {
-  return (
-    annotation.keep ?? steps.some(({ key, declaration }) => key === annotation.syncer && keeps(declaration, object))
-  );
+  const declaration = steps.find(({ key }) => key === annotation.syncer)?.declaration;
+  return annotation.keep ?? (declaration?.deletion === 'keep' || hasKeepMark(declaration, object));
 }
 
 function unaskedChild(child: Unasked, situation: Situation): Verdict {

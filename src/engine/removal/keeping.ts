@@ -3,11 +3,11 @@ import type { KubeObject, StoredObject } from '../../kinds/wire.js';
 import type { Outcomes } from '../pass/outcome.js';
 import type { Pass } from '../pass/pass.js';
 import type { Scope } from '../scope.js';
-import { keeps } from '../writes/keep-mark.js';
 import { Ownership } from '../writes/ownership.js';
 import { retie } from '../writes/retie.js';
 import type { Unasked } from './candidate.js';
-import { ownedKindsOf } from './sites.js';
+import { isKeptByPolicy } from './decide.js';
+import { declaredSites } from './sites.js';
 
 /**
  * Gives a syncer's new `deletion: 'keep'` to a child that it no longer writes. Otherwise the child would go with its
@@ -17,9 +17,10 @@ export async function markIfKept(pass: Pass, scope: Scope, child: Unasked, outco
   const { owner, controller } = pass;
   const { target, object, annotation, isLocal, proof } = child;
   const maker = controller.steps.find(({ key }) => key === annotation.syncer);
-  if (!maker || !keeps(maker.declaration, object) || outcomes.get(maker)?.paused) return;
+  if (annotation.keep || !isKeptByPolicy(child, controller) || (maker && outcomes.get(maker)?.paused)) return;
   // The operator may patch only the kinds that are still declared.
-  if (!ownedKindsOf(maker).some((kind) => groupKind(kind) === groupKind(object))) return;
+  const sites = declaredSites(pass).filter(({ store, isRetired }) => store === target.store && !isRetired);
+  if (!sites.some(({ kind }) => groupKind(kind) === groupKind(object))) return;
 
   const terms = { byReference: false, sameCluster: isLocal, adopt: false };
   const edit = (current: StoredObject): KubeObject | undefined =>

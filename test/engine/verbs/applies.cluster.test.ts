@@ -1,7 +1,8 @@
 import { ConfigMap, defineKind, Namespace, parseManifests, Secret, Service } from 'kube-syncer';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { startFaultProxy } from '../../faults/harness/proxy.js';
 import { Cache } from '../../helpers/cache-operator.js';
-import { admin, newNamespace, writes, type Json } from '../../helpers/cluster.js';
+import { admin, cluster, newNamespace, writes, type Json } from '../../helpers/cluster.js';
 import { testEngine } from '../../helpers/operator.js';
 import { cacheWithEngine } from '../../helpers/passes.js';
 import { customKind } from '../../helpers/workbench.js';
@@ -181,4 +182,31 @@ test('an object that an admin tells Helm to keep is not pruned, and outlives its
   for (const name of ['wanted', 'dropped'])
     expect((await admin.get(ConfigMap, { namespace, name })).metadata.ownerReferences).toBeUndefined();
   expect((await sync(bundle([map('wanted')]))).changes).toEqual([]);
+});
+
+test('an object that an admin tells Helm to keep just before its delete is not pruned', async () => {
+  const { sync, namespace, names, controllerOf, owner } = await cacheWithEngine();
+  const metadata = { annotations: { 'helm.sh/resource-policy': 'keep' } };
+  await sync(bundle([map('dropped')]));
+  const proxy = await startFaultProxy(cluster, {
+    seed: 1,
+    rate: 0,
+    async beforeForward({ method }) {
+      if (method === 'DELETE') await admin.mergePatch(ConfigMap, { namespace, name: 'dropped' }, { metadata });
+    },
+  });
+  onTestFinished(() => proxy.close());
+  const { engine } = await testEngine({ kubeConfig: proxy.kubeConfig });
+  await engine.sync(controllerOf(bundle([])), owner);
+  expect(await names()).toEqual(['dropped']);
+});
+
+test('an object that an admin tells Helm to keep stays when its bundle is renamed before the next pass', async () => {
+  const { sync, namespace } = await cacheWithEngine();
+  const key = { namespace, name: 'dropped' };
+  await sync(bundle([map('dropped')]));
+  await admin.mergePatch(ConfigMap, key, { metadata: { annotations: { 'helm.sh/resource-policy': 'keep' } } });
+  await sync({ renamed: bundle([]).app });
+  const kept = await admin.get(ConfigMap, key);
+  expect([kept?.metadata.name, kept?.metadata.ownerReferences]).toEqual(['dropped', undefined]);
 });
