@@ -88,6 +88,8 @@ export interface Situation {
   readonly unseen?: readonly Unseen[];
   /** For an ordered teardown: the steps that still have a child which is not gone. */
   readonly lingering?: ReadonlySet<Step> | undefined;
+  /** For an ordered teardown: the custom resources that are being deleted and are not gone yet. */
+  readonly finalizing?: ReadonlySet<Unasked>;
   /** Why a removal that is otherwise due has to be left for later. */
   readonly objection?: (decision: Decision) => string | undefined;
 }

@@ -135,7 +135,8 @@ function sparingContents(
     return { action: 'keep', warns: true, forGood: isLeaving, reason };
   }
   const awaited = verdicts.flatMap((one) => (one.action === 'wait' ? one.after : []));
-  if (awaited.length === 0) return verdict;
+  // A custom resource's finalizer may need what else is in there, as for a last backup.
+  if (awaited.length === 0 && !inside.some((child) => situation.finalizing?.has(child))) return verdict;
   return {
     action: 'wait',
     reason: verdict.reason,

@@ -7,7 +7,7 @@ import type { Pass } from '../pass/pass.js';
 import { verbOf } from '../verbs/index.js';
 import { identify } from '../writes/ownership-annotation.js';
 import type { Candidate, Unasked } from './candidate.js';
-import { contentTestOf } from './consequences.js';
+import { contentTestOf, isContainer } from './consequences.js';
 import { isKeptByPolicy } from './decide.js';
 import type { Remainder, Remover } from './remover.js';
 import { searchChildren, unseenBy, type Search } from './search.js';
@@ -19,8 +19,8 @@ export async function tearDown(remover: Remover): Promise<Remainder> {
   const { scope, controller, owner, handle } = pass;
   const { steps } = controller;
   const isOrdered = controller.teardown === 'ordered';
-  const lingering = new Set<Step>();
-  const situation = { ...remover.situation(new Map()), lingering: isOrdered ? lingering : undefined };
+  const [lingering, finalizing] = [new Set<Step>(), new Set<Unasked>()];
+  const situation = { ...remover.situation(new Map()), lingering: isOrdered ? lingering : undefined, finalizing };
   const leftovers = steps
     .toReversed()
     .flatMap((step) => verbOf(step.declaration).leftovers?.all({ scope, step, owner }, handle) ?? []);
@@ -36,8 +36,9 @@ export async function tearDown(remover: Remover): Promise<Remainder> {
   const stepOf = (one: Candidate): Step | undefined =>
     one.type === 'child' ? steps.find(({ key }) => key === one.annotation.syncer) : one.step;
   const order = isOrdered ? orderOfRemoval(steps, children) : steps.toReversed();
-  const position = (one: Candidate): number => [...order, undefined].indexOf(stepOf(one));
-  const inOrder = isBlind ? [] : [...leftovers, ...children].sort((a, b) => position(a) - position(b));
+  const containersLast = children.toSorted((a, b) => Number(isContainer(a.object)) - Number(isContainer(b.object)));
+  const byStep = groupBy([...leftovers, ...containersLast], (one) => stepOf(one)?.key ?? '');
+  const inOrder = isBlind ? [] : [...order.map(({ key }) => key), ''].flatMap((key) => byStep[key] ?? []);
 
   const left: Unasked[] = isBlind ? [...children] : [];
   const unseen = unseenBy(pass, search);
@@ -53,6 +54,7 @@ export async function tearDown(remover: Remover): Promise<Remainder> {
     if (step && isHeldBack && lingering.size > 0) lingering.add(step);
     if (!isAwaited) continue;
     awaited ??= `${candidate.target.object} is being deleted`;
+    if (!candidate.target.kind.builtin) finalizing.add(candidate);
     // A claim goes only after the pods that mount it, and their workload may be one of its needs.
     if (step && groupKind(candidate.object) !== 'PersistentVolumeClaim') lingering.add(step);
   }

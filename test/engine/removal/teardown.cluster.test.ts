@@ -103,6 +103,23 @@ test.each(['first', 'last'])(
   },
 );
 
+test('an ordered teardown keeps the Namespace of a custom resource until its finalizer has finished', async () => {
+  const { sync, owner } = await cacheWithEngine();
+  const far = await newNamespace();
+  const metadata = { namespace: far, name: 'inner', finalizers: ['example.com/last-backup'] };
+  const objects: Json[] = [
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: far } },
+    { apiVersion: Cache.apiVersion, kind: Cache.kind, metadata, spec: { secretName: 'login' } },
+  ];
+  const app = Cache.applies({ kinds: [Namespace, Cache], namespace: () => far, adopt: true, objects: () => objects });
+  const deletedBy = async () => (await sync({ app }, { teardown: 'ordered' })).changes.map(({ name }) => name);
+  await deletedBy();
+  await admin.delete(Cache, owner.metadata);
+  expect([await deletedBy(), await deletedBy()]).toEqual([['inner'], []]);
+  await admin.mergePatch(Cache, metadata, { metadata: { finalizers: null } });
+  expect(await deletedBy()).toEqual([far]);
+});
+
 describe('retiredFinalizers', () => {
   const retiredFinalizers = ['old.example.com/cleanup'];
   const held = { metadata: { finalizers: [...retiredFinalizers, 'example.com/theirs'] } };
