@@ -7,7 +7,7 @@ export function refuseContentAsPath(noun: string, path = ''): void {
     throw new ConfigError(`Cannot read the ${noun}: its path looks like the content of a file, so it is not shown`);
 }
 
-/** A command up to its first space. What follows may be misplaced arguments, and so may be secret. */
+/** A command up to its first space or `=`. What follows may be misplaced arguments or a variable, and so may be secret. */
 export function withoutArguments(command: string): string {
-  return command.replace(/\s.*/s, ' …');
+  return command.replace(/[\s=].*/s, ' …');
 }

@@ -51,15 +51,18 @@ it.each([long, btoa('-----BEGIN PRIVATE KEY-----\n') + token])(
   },
 );
 
-it("does not quote the arguments that are given in an exec plugin's command", async () => {
-  const exec = { command: `absent-plugin --client-secret=${token}`, args: [], env: {}, provideClusterInfo: false };
+it.each([
+  ['arguments', `absent-plugin --client-secret=${token}`, 'absent-plugin …'],
+  ['variables', `CLIENT_SECRET=${token} absent-plugin`, 'CLIENT_SECRET …'],
+])("does not quote the %s that are given in an exec plugin's command", async (_what, command, start) => {
+  const exec = { command, args: [], env: {}, provideClusterInfo: false };
   const failures = [
     runExecPlugin(exec, {}, undefined, new AbortController().signal),
     askClientNode({ exec: { command: exec.command } }),
   ];
   for (const shown of await Promise.all(failures.map((work) => work.catch(inspect)))) {
     expect(shown).not.toContain(token);
-    expect(shown).toContain('absent-plugin …');
+    expect(shown).toContain(start);
   }
 });
 
