@@ -12,6 +12,8 @@ export interface YamlDocument {
   readonly value: unknown;
   /** Where a field is in the source. For one that is absent, where its nearest parent is. */
   offsetOf(this: void, path: Path): number;
+  /** Whether a field is written as a key with no colon after it, as `b` is in `{a: 1, b}`. */
+  isBare(this: void, path: Path): boolean;
 }
 
 interface Size {
@@ -41,12 +43,15 @@ export function* readDocuments(source: YamlSource): Generator<YamlDocument> {
   const reader = new ValueReader(source);
   for (const { contents } of parseDocuments(source)) {
     const value = reader.read(contents);
-    if (value !== null) yield { value, offsetOf: (path) => reader.offsetOf(value, path) ?? contents?.range[0] ?? 0 };
+    const offsetOf = (path: Path): number => reader.offsetOf(value, path) ?? contents?.range[0] ?? 0;
+    if (value !== null) yield { value, offsetOf, isBare: (path) => reader.bareKeys.has(offsetOf(path)) };
   }
 }
 
 /** Turns syntax trees into JSON within the limits, and remembers where each field was. */
 class ValueReader {
+  /** The offsets of the keys that have no colon after them. */
+  readonly bareKeys = new Set<number>();
   readonly #offsets = new WeakMap<object, Map<string, number> | undefined>();
   readonly #anchors = new Map<string, Anchor>();
   /** The keys that lead to the node being read. */
@@ -137,6 +142,7 @@ class ValueReader {
     for (const { key, value } of node.items) {
       const name = this.#key(key);
       const field = this.#field(name, value);
+      if (value === null) this.bareKeys.add(key.range[0]);
       if (!isMergeKey(key)) {
         setOwn(map, name, field);
         offsets.set(name, key.range[0]);

@@ -1,6 +1,7 @@
+import { isSecret } from '../kinds/kind.js';
 import type { KubeObject } from '../kinds/wire.js';
-import { formatPath, isObject, valueAt, type JsonObject, type Path } from '../support/json.js';
-import { readDocuments } from './documents.js';
+import { formatPath, getOwn, isObject, valueAt, type JsonObject, type Path } from '../support/json.js';
+import { readDocuments, type YamlDocument } from './documents.js';
 import type { Position } from './input-error.js';
 import type { YamlSource } from './source.js';
 
@@ -17,16 +18,21 @@ const requiredFields = [['apiVersion'], ['kind'], ['metadata', 'name']];
 
 /** Every object of a source, in order, with lists flattened and empty documents left out. */
 export function objectsIn(source: YamlSource): InputObject[] {
-  return [...readDocuments(source)].flatMap(({ value, offsetOf }) => flatten(source, value, offsetOf));
+  return [...readDocuments(source)].flatMap((document) => flatten(source, document));
 }
 
-function flatten(source: YamlSource, value: unknown, offsetOf: (path: Path) => number): InputObject[] {
+function flatten(source: YamlSource, document: YamlDocument): InputObject[] {
+  const { value, offsetOf, isBare } = document;
   if (!isObject(value)) source.fail(offsetOf([]), 'expected a Kubernetes object, with apiVersion, kind and metadata');
   if (isList(value)) {
     const items: unknown = value.items ?? [];
     if (!Array.isArray(items)) source.fail(offsetOf(['items']), 'items must be a list');
     return items.flatMap((item: unknown, index) =>
-      flatten(source, withTypeOf(value, item), (path) => offsetOf(['items', index, ...path])),
+      flatten(source, {
+        value: withTypeOf(value, item),
+        offsetOf: (path) => offsetOf(['items', index, ...path]),
+        isBare: (path) => isBare(['items', index, ...path]),
+      }),
     );
   }
   for (const path of requiredFields) {
@@ -34,7 +40,19 @@ function flatten(source: YamlSource, value: unknown, offsetOf: (path: Path) => n
     if (field === '') source.fail(offsetOf(path), `${formatPath(path)} is missing`);
     if (typeof field !== 'string') source.fail(offsetOf(path), `${formatPath(path)} must be a string`);
   }
-  return [{ object: value as KubeObject, file: source.file, locate: (path) => source.position(offsetOf(path)) }];
+  const object = value as KubeObject;
+  if (isSecret(object)) refuseBareKeys(source, document);
+  return [{ object, file: source.file, locate: (path) => source.position(offsetOf(path)) }];
+}
+
+// YAML makes a key of the `def` in `{password: abc,def}`. Keys are shown and stored in annotations, so no mask would do.
+function refuseBareKeys(source: YamlSource, { value, offsetOf, isBare }: YamlDocument): void {
+  const paths = ['data', 'stringData'].flatMap((field) => {
+    const map = getOwn(value, field);
+    return isObject(map) ? Object.keys(map).map((key) => [field, key]) : [];
+  });
+  const bare = paths.find(isBare);
+  if (bare) source.fail(offsetOf(bare), `a Secret's key has no ": " after it: quote a value that contains a comma`);
 }
 
 // A custom kind may end in "List" or have items, but only its objects have a name.

@@ -82,7 +82,7 @@ test.each(['stringdata:\n  password: correct-battery', 'stringData:\npassword: c
 );
 
 test.each([
-  'stringData: {password:correct-battery}',
+  'stringData: {password:correct-battery: }',
   '  stringData: { password: correct-battery }',
   '  stringData:\n  password: correct-battery',
   '  labels:\n    stringData: { password: correct-battery }',
