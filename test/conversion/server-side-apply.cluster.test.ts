@@ -17,6 +17,15 @@ it('takes a server-side apply in either version after the migration, and keeps t
   await startReplica(second);
   await inTime(async () => expect((await liveCrd()).status.storedVersions).toEqual(['v1']));
 
+  // Later releases recognize this entry, so its form is part of the stored format.
+  expect((await admin.get(V1, jobs)).metadata.managedFields).toContainEqual(
+    expect.objectContaining({
+      manager: 'kube-syncer-conversion',
+      operation: 'Update',
+      fieldsV1: { 'f:metadata': { 'f:annotations': {} } },
+    }),
+  );
+
   // The server would now remove the whole map of annotations, if no field manager owned it.
   await applyIn(V1, { ...jobs, annotations: { team: 'a' } }, {});
   await applyIn(V1, jobs, {});
