@@ -41,7 +41,7 @@ export interface Replaced extends InCluster {
   readonly replacement?: KubeObject;
   /** Whether the replacement gets values from the old Secret that could not be made again. */
   readonly carriesValues?: boolean | undefined;
-  /** The claims that the garbage collector would delete along with an object of a custom kind. */
+  /** The claims that the garbage collector would delete along with a StatefulSet or an object of a custom kind. */
   readonly ownedClaims?: readonly string[];
 }
 

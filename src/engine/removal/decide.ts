@@ -11,7 +11,7 @@ import { canReference, isOwnedBy } from '../writes/ownership.js';
 import type { Candidate, Decision, Leftovers, Replaced, Situation, Unasked, Verdict } from './candidate.js';
 import { contentTestOf } from './consequences.js';
 import { awaitedByOutgoingWorkloads, rollingSteps } from './old-pods.js';
-import { canHandOverPods, deletesItsClaims, isMountable, mayHavePods } from './workloads.js';
+import { canHandOverPods, claimTemplatesOf, deletesItsClaims, isMountable, mayHavePods } from './workloads.js';
 
 /**
  * Decides every removal: a prune, a `deletes`, a recreation, an external clean-up, and what goes with a deleted owner.
@@ -147,20 +147,26 @@ function sparingContents(
 function replacedObject({ object, replacement, carriesValues, ownedClaims = [], reason }: Replaced): Verdict {
   const refuse = (why: string, forGood = true): Verdict => ({ action: 'keep', forGood, reason: why });
   if (holdsData(object)) return refuse('its data would be lost');
-  if (ownedClaims.length > 0) return refuse(`the claims that it owns would be deleted: ${ownedClaims.join(', ')}`);
   // A finalizer delays the delete until a later pass, which could no longer carry the values over.
   const [finalizer] = object.metadata.finalizers ?? [];
   if (carriesValues && finalizer)
     return refuse(`it would lose its values while it has the finalizer ${finalizer}`, false);
 
   const handsOver = replacement !== undefined && canHandOverPods(object, replacement);
-  if (handsOver && (mayHavePods(object) || deletesItsClaims(object)))
+  // Whatever a StatefulSet's policy is now, its claims may still refer to it from an earlier one.
+  const hasClaims = claimTemplatesOf(object).length > 0;
+  if (mayHavePods(object) ? handsOver : hasClaims)
     return { action: 'remove', after: [], reason, propagation: 'Orphan' };
-  if (!deletesItsClaims(object)) return { action: 'remove', after: [], reason };
-  return refuse(
-    'the new StatefulSet cannot take over its pods, and its claims would be deleted with it: ' +
-      'first set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain',
-  );
+  if (deletesItsClaims(object)) {
+    return refuse(
+      'the new StatefulSet cannot take over its pods, and its claims would be deleted with it: ' +
+        'first set persistentVolumeClaimRetentionPolicy.whenDeleted to Retain',
+    );
+  }
+  if (ownedClaims.length === 0) return { action: 'remove', after: [], reason };
+  const loss = `the claims that it owns would be deleted: ${ownedClaims.join(', ')}`;
+  // Kubernetes may yet release a StatefulSet's claims.
+  return hasClaims ? refuse(`${loss}; remove their owner references`, false) : refuse(loss);
 }
 
 function withDeletedOwner(candidate: Unasked | Leftovers, owner: KubeObject, { steps, lingering }: Situation): Verdict {

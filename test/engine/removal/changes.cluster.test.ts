@@ -61,6 +61,44 @@ describe('recreate', () => {
     expect(await held()).toEqual(before);
   });
 
+  describe('of a StatefulSet that was scaled down before its policy became Retain', () => {
+    async function scaledDown(replicas: number) {
+      const { sync, names, namespace } = await cacheWithEngine();
+      const syncWith = (whenDeleted: string, spec: Json) => {
+        const more = { podManagementPolicy: 'Parallel', persistentVolumeClaimRetentionPolicy: { whenDeleted } };
+        return sync(recreated(withClaims('1Gi', { replicas, ...more, ...spec })));
+      };
+      const references = async () =>
+        (await admin.list(PersistentVolumeClaim, namespace)).map(
+          ({ metadata }) => metadata.ownerReferences?.length ?? 0,
+        );
+      await syncWith('Delete', { replicas: 2 });
+      await eventually(async () => expect(await references()).toEqual([1, 1]));
+      await syncWith('Delete', {});
+      await eventually(async () => expect(await names(Pod)).toHaveLength(replicas));
+      await syncWith('Retain', {});
+      await eventually(async () => {
+        expect((await admin.get(StatefulSet, { namespace, name: 'db' })).status.replicas).toBe(replicas);
+        expect(await references()).toEqual([1 - replicas, 1]);
+      });
+      return { namespace, references, recreate: () => syncWith('Retain', { serviceName: 'other' }) };
+    }
+
+    test('releases its claims if it has no pods', async () => {
+      const { references, recreate } = await scaledDown(0);
+      await recreate();
+      expect(await references()).toEqual([0, 0]);
+    });
+
+    test('is refused while it has pods and a claim still refers to it', async () => {
+      const { namespace, recreate } = await scaledDown(1);
+      await expect(recreate()).rejects.toThrow('would be deleted: data-db-1; remove their owner references');
+      const metadata = { ownerReferences: null };
+      await admin.mergePatch(PersistentVolumeClaim, { namespace, name: 'data-db-1' }, { metadata });
+      expect((await recreate()).changes.map(({ operation }) => operation)).toEqual(['deleted', 'created']);
+    });
+  });
+
   test.each(['Namespaced', 'Cluster'] as const)(
     'refuses for a custom resource of scope %s that owns a claim',
     async (scope) => {

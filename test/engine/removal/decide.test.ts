@@ -237,7 +237,12 @@ describe('an object that has to be recreated', () => {
       { object: set({ whenDeleted: 'Delete', replicas: 0 }), replacement: set() },
       'remove Orphan',
     ],
-    ['has nothing to hand over', { object: set({ replicas: 0 }), replacement: set() }, 'remove'],
+    [
+      'releases its claims if it has no pods',
+      { object: set({ replicas: 0 }), replacement: set(moved) },
+      'remove Orphan',
+    ],
+    ['has nothing to hand over', { object: deployment({ replicas: 0 }), replacement: deployment() }, 'remove'],
     ['takes along pods that no longer match', { object: set(), replacement: set(moved) }, 'remove'],
     ['takes along pods that need another volume', { object: set(), replacement: set({ claim: 'logs' }) }, 'remove'],
     [
