@@ -38,7 +38,11 @@ export async function tearDown(remover: Remover): Promise<Remainder> {
   const order = isOrdered ? orderOfRemoval(steps, children) : steps.toReversed();
   const containersLast = children.toSorted((a, b) => Number(isContainer(a.object)) - Number(isContainer(b.object)));
   const byStep = groupBy([...leftovers, ...containersLast], (one) => stepOf(one)?.key ?? '');
-  const inOrder = isBlind ? [] : [...order.map(({ key }) => key), ''].flatMap((key) => byStep[key] ?? []);
+  // A child whose syncer is gone goes last. But if it is being deleted already, its Namespace or CRD has to know first.
+  const { going = [], last = [] } = groupBy(byStep[''] ?? [], (one) =>
+    one.type === 'child' && one.object.metadata.deletionTimestamp ? 'going' : 'last',
+  );
+  const inOrder = isBlind ? [] : [...going, ...order.flatMap(({ key }) => byStep[key] ?? []), ...last];
 
   const left: Unasked[] = isBlind ? [...children] : [];
   const unseen = unseenBy(pass, search);
@@ -51,7 +55,7 @@ export async function tearDown(remover: Remover): Promise<Remainder> {
     if (isAwaited || isHeldBack) left.push(candidate);
     const step = stepOf(candidate);
     // A Namespace or a CRD that waits for its contents holds back its own needs too.
-    if (step && isHeldBack && lingering.size > 0) lingering.add(step);
+    if (step && isHeldBack && lingering.size + finalizing.size > 0) lingering.add(step);
     if (!isAwaited) continue;
     awaited ??= `${candidate.target.object} is being deleted`;
     if (!candidate.target.kind.builtin) finalizing.add(candidate);

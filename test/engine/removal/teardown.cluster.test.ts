@@ -1,4 +1,4 @@
-import { ConfigMap, defineController, Namespace, PersistentVolumeClaim, Secret } from 'kube-syncer';
+import { ConfigMap, defineController, merge, Namespace, PersistentVolumeClaim, Secret } from 'kube-syncer';
 import { describe, expect, test } from 'vitest';
 import { Cache } from '../../helpers/cache-operator.js';
 import { admin, eventually, newNamespace, type Json } from '../../helpers/cluster.js';
@@ -118,6 +118,29 @@ test('an ordered teardown keeps the Namespace of a custom resource until its fin
   expect([await deletedBy(), await deletedBy()]).toEqual([['inner'], []]);
   await admin.mergePatch(Cache, metadata, { metadata: { finalizers: null } });
   expect(await deletedBy()).toEqual([far]);
+});
+
+test('an ordered teardown keeps the Namespace of a pruned custom resource that is still finalizing', async () => {
+  const { sync, owner } = await cacheWithEngine();
+  const far = await newNamespace();
+  const metadata = { finalizers: ['example.com/last-backup'] };
+  const needs = { base: mapCalled('base') };
+  const home = Cache.owns(Namespace, { needs, name: () => far, adopt: true, mutate() {} });
+  const inner = Cache.owns(Cache, {
+    name: () => 'inner',
+    namespace: () => far,
+    mutate: (cache: Json) => merge(cache, { metadata, spec: { secretName: 'login' } }),
+  });
+  const changedBy = async (syncers: Json) =>
+    (await sync(syncers, { teardown: 'ordered', retired: syncers.inner ? [] : [Cache] })).changes.map(
+      ({ name }) => name,
+    );
+  await changedBy({ home, inner });
+  expect(await changedBy({ home })).toEqual(['inner']);
+  await admin.delete(Cache, owner.metadata);
+  expect(await changedBy({ home })).toEqual([]);
+  await admin.mergePatch(Cache, { namespace: far, name: 'inner' }, { metadata: { finalizers: null } });
+  expect(await changedBy({ home })).toEqual([far]);
 });
 
 describe('retiredFinalizers', () => {
