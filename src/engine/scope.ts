@@ -15,14 +15,17 @@ import { SyncError, type ErrorContext } from './sync-error.js';
 import type { Change } from './target.js';
 
 /** What an engine remembers between passes. Forgetting any of it costs a harmless request, and nothing more. */
-export type Memory = LRUCache<string, string>;
+// Not lru-cache's own type, which users' compilers would then load, and which fails their check of libraries.
+export interface Memory extends Pick<Map<string, string>, 'get' | 'has' | 'delete' | 'clear'> {
+  set(key: string, value: string, options?: { ttl: number }): void;
+}
 
 /** How long to remember an answer that may change with no watch to tell, such as a denial. */
 export const askAgainAfterMs = 3_600_000;
 
 export function createMemory(): Memory {
   // Bounded by size and not by count, which would allocate every slot up front.
-  return new LRUCache({ maxSize: 200_000, sizeCalculation: () => 1 });
+  return new LRUCache<string, string>({ maxSize: 200_000, sizeCalculation: () => 1 });
 }
 
 export interface ScopeOptions {
