@@ -1,5 +1,6 @@
 import { ConfigMap, generateOnce, merge, Namespace, PersistentVolumeClaim, Pod, Secret, Service } from 'kube-syncer';
 import { CronJob, CustomResourceDefinition, defineKind, Deployment, ServiceAccount, StatefulSet } from 'kube-syncer';
+import { controllerReference } from 'kube-syncer';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startFaultProxy } from '../../faults/harness/proxy.js';
 import { Cache } from '../../helpers/cache-operator.js';
@@ -99,40 +100,50 @@ describe('recreate', () => {
     });
   });
 
-  test.each(['Namespaced', 'Cluster'] as const)(
-    'refuses for a custom resource of scope %s that owns a claim',
-    async (scope) => {
-      const { sync, namespace } = await cacheWithEngine();
-      const size = { type: 'string', 'x-kubernetes-validations': [{ rule: 'self == oldSelf' }] };
-      const group = `${uniqueName('g')}.example.com`;
-      const Gadget: Json = defineKind({ apiVersion: `${group}/v1`, kind: 'Gadget', plural: 'gadgets', scope });
-      const schema = { openAPIV3Schema: { type: 'object', properties: { size } } };
-      await admin.create(CustomResourceDefinition, {
-        metadata: { name: `gadgets.${group}` },
-        spec: {
-          group,
-          scope,
-          names: { kind: 'Gadget', plural: 'gadgets' },
-          versions: [{ name: 'v1', served: true, storage: true, schema }],
-        },
-      });
-      const sized = (size: string) => ({
-        a: Cache.owns(Gadget, {
-          name: () => 'a',
-          immutable: 'recreate',
-          mutate: (draft: Json) => void (draft.size = size),
-        }),
-      });
-      await eventually(() => sync(sized('small')));
-      const [{ apiVersion, kind, metadata }] = await admin.list(Gadget);
-      const ownerReferences = [{ apiVersion, kind, name: 'a', uid: metadata.uid }];
-      await admin.create(PersistentVolumeClaim, {
-        metadata: { namespace, name: 'data', ownerReferences },
-        spec: claimSpec('1Gi'),
-      });
-      await expect(sync(sized('large'))).rejects.toThrow('the claims that it owns would be deleted: data');
-    },
-  );
+  test.each([
+    ['Namespaced', 'itself'],
+    ['Cluster', 'itself'],
+    ['Namespaced', 'through a StatefulSet whose policy is now Retain'],
+  ] as const)('refuses for a custom resource of scope %s that owns a claim %s', async (scope, how) => {
+    const { sync, namespace } = await cacheWithEngine();
+    const size = { type: 'string', 'x-kubernetes-validations': [{ rule: 'self == oldSelf' }] };
+    const group = `${uniqueName('g')}.example.com`;
+    const Gadget: Json = defineKind({ apiVersion: `${group}/v1`, kind: 'Gadget', plural: 'gadgets', scope });
+    const schema = { openAPIV3Schema: { type: 'object', properties: { size } } };
+    await admin.create(CustomResourceDefinition, {
+      metadata: { name: `gadgets.${group}` },
+      spec: {
+        group,
+        scope,
+        names: { kind: 'Gadget', plural: 'gadgets' },
+        versions: [{ name: 'v1', served: true, storage: true, schema }],
+      },
+    });
+    const sized = (size: string) => ({
+      a: Cache.owns(Gadget, {
+        name: () => 'a',
+        immutable: 'recreate',
+        mutate: (draft: Json) => void (draft.size = size),
+      }),
+    });
+    await eventually(() => sync(sized('small')));
+    const under = (owner: Json, name: string) => ({ namespace, name, ownerReferences: [controllerReference(owner)] });
+    let [holder] = await admin.list(Gadget);
+    if (how !== 'itself') {
+      const retained = { replicas: 0, persistentVolumeClaimRetentionPolicy: { whenDeleted: 'Retain' } };
+      const spec = workload({}, {}, withClaims('1Gi', retained));
+      holder = await admin.create(StatefulSet, { metadata: under(holder, 'db'), spec });
+    }
+    await admin.create(PersistentVolumeClaim, { metadata: under(holder, 'data-db-0'), spec: claimSpec('1Gi') });
+    await expect(sync(sized('large'))).rejects.toThrow('the claims that it owns would be deleted: data-db-0');
+
+    await admin.mergePatch(
+      PersistentVolumeClaim,
+      { namespace, name: 'data-db-0' },
+      { metadata: { ownerReferences: null } },
+    );
+    expect((await sync(sized('large'))).changes.map(({ operation }) => operation)).toEqual(['deleted', 'created']);
+  });
 
   test('leaves an old ConfigMap to the pods that are handed over', async () => {
     const { sync, names, namespace } = await cacheWithEngine();
