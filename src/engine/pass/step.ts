@@ -1,3 +1,4 @@
+import { defaultCluster } from '../../dsl/clusters.js';
 import { formatKey } from '../../kinds/kind.js';
 import { KubeSyncerError } from '../../support/errors.js';
 import { ask, askForList, askForText } from '../ask.js';
@@ -121,8 +122,8 @@ async function runItem(run: StepRun, context: StepContext, paused: boolean): Pro
   const verb = verbOf(step.declaration);
   try {
     if (paused) return askIfReady(run, context, (await verb.observe?.(run, context, 'paused')) ?? {});
-    const once = onceHash(run, context);
-    if (once !== undefined && handle.progress.done.includes(once))
+    const once = onceHashes(run, context);
+    if (once !== undefined && handle.progress.done.includes(once.onOwner))
       return (await verb.observe?.(run, context, 'done')) ?? {};
     const objection = scope.restraint.againstStep(step);
     if (objection) return { waiting: objection };
@@ -130,8 +131,8 @@ async function runItem(run: StepRun, context: StepContext, paused: boolean): Pro
 
     // A cached owner may lack the record of a run that has just finished.
     await handle.confirm(step.key);
-    const judged = askIfReady(run, context, await verb.run(run, context, once));
-    if (!judged.waiting && !judged.unready) await handle.rememberDone(step.key, once);
+    const judged = askIfReady(run, context, await verb.run(run, context, once.onChild));
+    if (!judged.waiting && !judged.unready) await handle.rememberDone(step.key, once.onOwner);
     return judged;
   } catch (error) {
     if ((ifPermitted && isDenied(error)) || ((ifPermitted === true || ifServed) && isUnserved(error)))
@@ -149,18 +150,24 @@ function failed({ step, handle, isAhead }: StepRun, error: unknown): { failure?:
   return { failure: asFailure(error, { ...handle.target(step.key), phase: 'evaluate' }) };
 }
 
-/** Salted with the owner's name and not its uid, so that it still holds after a restore from a backup. */
-function onceHash(run: StepRun, context: StepContext): string | undefined {
+/**
+ * Salted with the owner's name and not its uid, so that they still hold after a restore from a backup. A child with
+ * another hash is deleted, so its hash does not depend on what its cluster is called.
+ */
+function onceHashes(run: StepRun, context: StepContext): { onOwner: string; onChild: string } | undefined {
   const { key, declaration } = run.step;
   const { oncePer } = declaration;
   if (!oncePer) return undefined;
   const child = verbOf(declaration).children?.targetOf(run, context);
-  const what = child ? [identify(child.kind, child.key), child.store.cluster] : [key, context.item];
   const value = askForText('oncePer', () => oncePer(context));
   // The hash is stored on the owner, where anyone who can read that could test guesses against it.
   if (run.scope.secrets.paths([value])[0] !== value)
     throw new KubeSyncerError(
       "oncePer must not give a Secret's value; give the Secret's uid and resourceVersion instead",
     );
-  return hashOf(formatKey(run.owner.metadata), what, value);
+  const hashIn = (cluster: string | undefined): string => {
+    const what = child ? [identify(child.kind, child.key), cluster] : [key, context.item];
+    return hashOf(formatKey(run.owner.metadata), what, value);
+  };
+  return { onOwner: hashIn(child?.store.cluster), onChild: hashIn(defaultCluster) };
 }

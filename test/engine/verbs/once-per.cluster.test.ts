@@ -1,7 +1,7 @@
 import { ConfigMap } from 'kube-syncer';
 import { expect, test } from 'vitest';
 import { Cache } from '../../helpers/cache-operator.js';
-import { admin, type Json } from '../../helpers/cluster.js';
+import { admin, cluster, type Json } from '../../helpers/cluster.js';
 import { testEngine } from '../../helpers/operator.js';
 import { cacheWithEngine, mapCalled } from '../../helpers/passes.js';
 
@@ -81,6 +81,24 @@ test.each([
   for (const child of [key, { namespace, name: 'app' }]) await admin.delete(ConfigMap, child).catch(() => undefined);
   const owner = await admin.create(Cache, { metadata: { namespace, name, annotations: metadata.annotations }, spec });
   expect((await pass('v1', owner)).state).toBe(expected);
+});
+
+test('a child stays when its cluster gets another name', async () => {
+  const { controllerOf, owner, key } = await setUp();
+  const changesIn = async (name: string) => {
+    const { engine } = await testEngine({ clusters: { [name]: cluster.kubeConfig } });
+    const migration = mapCalled(key.name, { cluster: name, oncePer: () => 'v1' });
+    return (await engine.sync(controllerOf({ migration }), owner)).changes.map(({ operation }) => operation);
+  };
+  expect([await changesIn('edge'), await changesIn('eu')]).toEqual([['created'], []]);
+});
+
+test('a child that is done in one cluster is still made in another', async () => {
+  const { sync, names } = await cacheWithEngine({}, { clusters: { edge: cluster.kubeConfig } });
+  const { changes } = await sync({ migration: mapCalled('migrate', { oncePer: () => 'v1' }) });
+  for (const change of changes) await admin.delete(ConfigMap, change);
+  await sync({ migration: mapCalled('migrate', { cluster: 'edge', oncePer: () => 'v1' }) });
+  expect(await names()).toEqual(['migrate']);
 });
 
 test('an external syncer runs once for each item and value, and syncers do not see the record', async () => {
