@@ -114,6 +114,8 @@ interface Defined extends Controller, Omit<ControllerOptions, 'name'> {}
 export interface SyncController extends Defined, Omit<SyncersSpec<KubeObject, {}, Syncers>, 'syncers'> {
   readonly type: 'syncers';
   readonly steps: readonly Step[];
+  /** The operator's other controllers of syncers for this kind, which may take over its children. */
+  readonly peers?: readonly SyncController[];
 }
 
 /** A plain controller as the runtime sees it, without the author's types. */

@@ -19,6 +19,8 @@ export interface Unasked extends InCluster {
   readonly annotation: OwnershipAnnotation;
   /** Whether it is in its owner's cluster. */
   readonly isLocal: boolean;
+  /** The step that wants it now, if that keeps its children or belongs to another controller of the owner. */
+  readonly heir?: Step | undefined;
   /** Set when its syncer is about to write, and has `deleteBeforeCreate`. */
   readonly isInTheWay?: boolean;
 }

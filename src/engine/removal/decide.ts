@@ -53,9 +53,10 @@ export function needsFinalizer({ candidate, verdict }: Decision, owner: KubeObje
 }
 
 /** The annotation lacks `keep` if the syncer stopped wanting the child in the very version that declared it. */
-export function isKeptByPolicy({ annotation, object }: Unasked, { steps }: Pick<Situation, 'steps'>): boolean {
+export function isKeptByPolicy({ annotation, object, heir }: Unasked, { steps }: Pick<Situation, 'steps'>): boolean {
   const declaration = steps.find(({ key }) => key === annotation.syncer)?.declaration;
-  return annotation.keep ?? (declaration?.deletion === 'keep' || hasKeepMark(declaration, object));
+  const isDeclared = [declaration, heir?.declaration].some((one) => one?.deletion === 'keep');
+  return annotation.keep ?? (isDeclared || hasKeepMark(declaration, object));
 }
 
 function unaskedChild(child: Unasked, situation: Situation): Verdict {
@@ -67,6 +68,7 @@ function unaskedChild(child: Unasked, situation: Situation): Verdict {
 
   const wanting = ofKind.find((step) => wants(wishes.get(step)?.objects, object));
   if (wanting) return { action: 'keep', reason: `${wanting.key} still wants it` };
+  if (child.heir) return { action: 'keep', reason: `${child.heir.key} of another controller may want it` };
   if (maker && outcomes.get(maker)?.paused) return { action: 'keep', reason: `${maker.key} is paused` };
   if (maker && unsure.includes(maker))
     return { action: 'keep', undecided: [maker], reason: `${maker.key} cannot say yet whether it wants it` };

@@ -16,7 +16,7 @@ import { declaredSites } from './sites.js';
 export async function markIfKept(pass: Pass, scope: Scope, child: Unasked, outcomes: Outcomes): Promise<void> {
   const { owner, controller } = pass;
   const { target, object, annotation, isLocal, proof } = child;
-  const maker = controller.steps.find(({ key }) => key === annotation.syncer);
+  const maker = child.heir ?? controller.steps.find(({ key }) => key === annotation.syncer);
   if (annotation.keep || !isKeptByPolicy(child, controller) || (maker && outcomes.get(maker)?.paused)) return;
   // The operator may patch only the kinds that are still declared.
   const sites = declaredSites(pass).filter(({ store, isRetired }) => store === target.store && !isRetired);

@@ -4,7 +4,7 @@ import { isRetryable } from '../../support/errors.js';
 import { digest } from '../../support/json.js';
 import { isDenied, refusedWrite, type Failure } from '../failure.js';
 import type { InventoryEntry } from '../pass/inventory.js';
-import { syncedIn, type Outcomes } from '../pass/outcome.js';
+import type { Outcomes } from '../pass/outcome.js';
 import type { Pass } from '../pass/pass.js';
 import type { Scope } from '../scope.js';
 import type { Target } from '../target.js';
@@ -83,7 +83,7 @@ export class Remover {
 
   /** Removes the children that the steps have shown to be unwanted. */
   async prune(outcomes: Outcomes): Promise<Remainder> {
-    const found = await searchChildren(this.pass, syncedIn(outcomes), 'children');
+    const found = await searchChildren(this.pass, outcomes, 'children');
     const scope = this.pass.scope.section();
     for (const child of found.children) await markIfKept(this.pass, scope, child, outcomes);
     const search = { ...found, children: await reviewKeptKinds(this.pass, scope, outcomes, found.children) };
@@ -104,7 +104,7 @@ export class Remover {
   async #inTheWayOf(step: Step, latest: Outcomes): Promise<{ children: Unasked[]; situation: Situation }> {
     // Other steps can finish during the search, so what they have synced and what they still want are read together.
     const outcomes = new Map(latest);
-    const search = await searchChildren(this.pass, syncedIn(outcomes), 'children');
+    const search = await searchChildren(this.pass, outcomes, 'children');
     const children = search.children
       .filter(({ annotation }) => annotation.syncer === step.key)
       .map((child) => ({ ...child, isInTheWay: true }));

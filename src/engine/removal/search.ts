@@ -4,7 +4,7 @@ import { ConfigError, isRetryable } from '../../support/errors.js';
 import { groupBy } from '../../support/group-by.js';
 import { asFailure, causeOf, during, isDenied, isUnserved, type Failure } from '../failure.js';
 import { entryOf, Inventory, type InventoryEntry } from '../pass/inventory.js';
-import type { Synced } from '../pass/outcome.js';
+import { syncedIn, type Outcomes, type Synced } from '../pass/outcome.js';
 import type { Pass } from '../pass/pass.js';
 import { askAgainAfterMs } from '../scope.js';
 import type { Query, Source, Store } from '../stores/store.js';
@@ -20,6 +20,7 @@ import {
 import { provenAnnotation } from '../writes/ownership.js';
 import type { Unasked, Unseen } from './candidate.js';
 import { isContainer } from './consequences.js';
+import { withHeirs } from './heirs.js';
 import { declaredSites, type DeclaredSite, type Site } from './sites.js';
 
 /** What a search for children found, and where it could not look. */
@@ -42,11 +43,12 @@ const mostLookUps = 32;
 const mostNamespacesApart = 8;
 
 /**
- * Finds the owner's children by their labels, and leaves out those in `synced`. The declared kinds are searched even if
- * the inventory was lost. The inventory only points to kinds and places that are no longer declared.
+ * Finds the owner's children by their labels, and leaves out those that were synced. The declared kinds are searched
+ * even if the inventory was lost. The inventory only points to kinds and places that are no longer declared.
  */
-export function searchChildren(pass: Pass, synced: readonly Synced[], source: Source): Promise<Search> {
-  return new ChildSearch(pass, synced).run(source);
+export async function searchChildren(pass: Pass, outcomes: Outcomes, source: Source): Promise<Search> {
+  const search = await new ChildSearch(pass, syncedIn(outcomes)).run(source);
+  return { ...search, children: withHeirs(pass, outcomes, search.children) };
 }
 
 class ChildSearch {

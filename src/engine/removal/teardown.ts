@@ -28,7 +28,7 @@ export async function tearDown(remover: Remover): Promise<Remainder> {
   if (!isOrdered) for (const candidate of leftovers.splice(0)) await remover.act(scope, candidate, situation);
 
   // From the server, since the cache may lack a child whose create was never answered.
-  const search = await searchChildren(pass, [], 'server');
+  const search = await searchChildren(pass, new Map(), 'server');
   const silence = silenceThatMatters(pass, search);
   // An order cannot be kept while some of the children are unknown.
   const isBlind = isOrdered && (silence !== undefined || search.postponed.length > 0);

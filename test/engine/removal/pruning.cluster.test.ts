@@ -143,6 +143,39 @@ describe('not pruned', () => {
     expect(await names()).toEqual(['old', 'other']);
   });
 
+  test('a child whose syncer gets a new key as it begins to keep it, while it waits or the owner goes', async () => {
+    const { sync, names, namespace, owner } = await cacheWithEngine();
+    const far = await newNamespace();
+    const away = { namespace: () => far };
+    await sync({ a: mapCalled('near'), b: mapCalled('far', away) });
+    const near = mapCalled('near', { deletion: 'keep', needs: { absent } });
+    await sync({ absent, near, b: mapCalled('far', away) });
+    expect((await admin.get(ConfigMap, { namespace, name: 'near' })).metadata.ownerReferences).toBeUndefined();
+    await admin.delete(Cache, owner.metadata);
+    await sync({ absent, near, far: mapCalled('far', { ...away, deletion: 'keep' }) });
+    expect(await names(ConfigMap, far)).toEqual(['far']);
+  });
+
+  test('the children of syncers that move to another controller, unless that does not select the owner', async () => {
+    const { engine, sync, names, owner, controllerOf } = await cacheWithEngine();
+    const login = Cache.reads(Secret, { name: () => 'login' });
+    const needy = mapCalled('', { needs: { login }, name: ({ needs }: Json) => needs.login.metadata.name });
+    await sync({ a: mapCalled('moved'), b: mapCalled('dropped'), c: mapCalled('unselected'), login, needy });
+    const renamed = mapCalled('', { name: ({ owner }: Json) => owner.spec.secretName });
+    const defaults = ({ spec }: Json) => void (spec.secretName = 'moved');
+    const selector = { tier: 'gold' };
+    const { controllers } = defineOperator({
+      name: 'test-operator',
+      controllers: [
+        controllerOf({}),
+        controllerOf({ renamed, login, needy }, { name: 'heir', conditions: false, defaults }),
+        controllerOf({ c: mapCalled('unselected') }, { name: 'gold', conditions: false, selector }),
+      ],
+    });
+    await engine.sync(controllers[0]!, owner);
+    expect(await names()).toEqual(['login', 'moved']);
+  });
+
   test('a claim, while any step that could want it has not run', async () => {
     const { sync, namespace } = await cacheWithEngine();
     const claim = (options: Json) =>

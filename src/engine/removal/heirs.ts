@@ -1,0 +1,66 @@
+import { defaultCluster } from '../../dsl/clusters.js';
+import type { SyncController } from '../../dsl/controller.js';
+import type { Step } from '../../dsl/syncer.js';
+import { groupKind } from '../../kinds/kind.js';
+import { matchesSelector } from '../../kinds/selector.js';
+import type { StoredObject } from '../../kinds/wire.js';
+import { freeze } from '../../support/json.js';
+import { edited } from '../lifecycle/prepare.js';
+import { passesFilter } from '../owner-filter.js';
+import type { Outcomes } from '../pass/outcome.js';
+import type { Pass } from '../pass/pass.js';
+import { StatusReads } from '../pass/status-reads.js';
+import { placedId } from '../target.js';
+import type { Unasked } from './candidate.js';
+import { ownedKindsOf } from './sites.js';
+import { foreseeChildren } from './wishes.js';
+
+/**
+ * A child's annotation names the syncer that last wrote it, which may since have been renamed or moved to another
+ * controller. This notes the step that wants each child now, if that step keeps its children or is a peer's.
+ */
+export function withHeirs(pass: Pass, outcomes: Outcomes, children: readonly Unasked[]): readonly Unasked[] {
+  const { scope, controller } = pass;
+  const open = children.filter(({ annotation }) => !annotation.keep);
+  if (open.length === 0) return children;
+  const heirs = new Map<Unasked, Step>();
+  const consider = (step: Step, view: Pass | undefined): void => {
+    const kinds = ownedKindsOf(step).map(groupKind);
+    const ofKind = open.filter((child) => kinds.includes(groupKind(child.object)) && !heirs.has(child));
+    if (ofKind.length === 0) return;
+    const targets = view && foreseeChildren(view, step, outcomes);
+    const named = targets && new Set(targets.map(placedId));
+    // A step that cannot tell its names yet is recognised by its key.
+    const hasMoved = !controller.steps.some(({ key }) => key === step.key);
+    for (const child of ofKind)
+      if (named ? named.has(placedId(child.target)) : hasMoved && child.annotation.syncer === step.key)
+        heirs.set(child, step);
+  };
+
+  for (const step of controller.steps) if (step.declaration.deletion === 'keep') consider(step, pass);
+  for (const peer of controller.peers ?? []) {
+    if (scope.store(peer.cluster ?? defaultCluster) !== scope.store() || !maySelect(peer, pass.handle.stored)) continue;
+    const view = asSeenBy(peer, pass);
+    for (const step of peer.steps) consider(step, view);
+  }
+  return children.map((child) => ({ ...child, heir: heirs.get(child) }));
+}
+
+// A peer reports the errors of its hooks in its own pass.
+
+function maySelect(peer: SyncController, owner: StoredObject): boolean {
+  try {
+    return matchesSelector(peer.selector ?? {}, owner.metadata.labels) && passesFilter(peer, owner);
+  } catch {
+    return true;
+  }
+}
+
+function asSeenBy({ kind, defaults }: SyncController, pass: Pass): Pass | undefined {
+  try {
+    const owner = defaults ? (freeze(edited(kind, pass.owner, 'defaults', defaults)) as StoredObject) : pass.owner;
+    return { ...pass, owner, statusReads: new StatusReads(owner) };
+  } catch {
+    return undefined;
+  }
+}
