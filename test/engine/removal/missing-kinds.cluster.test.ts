@@ -1,4 +1,5 @@
 import { ConfigMap, CustomResourceDefinition, defineController, Service } from 'kube-syncer';
+import { FakeClock } from 'kube-syncer/testing';
 import { expect, test } from 'vitest';
 import { Cache } from '../../helpers/cache-operator.js';
 import { admin, eventually, type Json } from '../../helpers/cluster.js';
@@ -33,7 +34,9 @@ test.each<[string, Json, (kind: Json) => Promise<unknown>]>([
   await engine.sync(controller, owner);
 
   await takeAway(Gadget);
-  const { manager, newRequests } = await testManager(operatorOf(controller), { namespaces: [namespace] });
+  // On a real clock, the cache of the missing kind would list it again at any moment.
+  const clock = new FakeClock();
+  const { manager, newRequests } = await testManager(operatorOf(controller), { namespaces: [namespace], clock });
   await manager.idle();
   await newRequests();
   const before = passes;
