@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { defineOperator, type Operator } from '../dsl/operator.js';
+import { withPeers } from '../dsl/peers.js';
 import { messageOf } from '../support/errors.js';
 import { getOwn, isObject } from '../support/json.js';
 import { placesIn } from '../support/stack.js';
@@ -51,7 +52,8 @@ function operatorIn(exports: unknown): Operator {
   const first = getOwn(exports, 'default');
   // TypeScript's CommonJS output has its default export one level down.
   const exported = getOwn(first, 'default') ?? first;
-  if (isObject(exported) && 'controllers' in exported) return defineOperator(exported as unknown as Operator);
+  if (isObject(exported) && 'controllers' in exported)
+    return withPeers(defineOperator(exported as unknown as Operator));
   const problem = exported === undefined ? 'there is no default export' : 'the default export is not an operator';
   throw new Error(`${problem}: end the module with "export default defineOperator({ name, controllers })"`);
 }

@@ -4,7 +4,7 @@ import { didYouMean } from '../support/suggest.js';
 import { clustersNamedBy } from './access.js';
 import { checkDeclaration, rejectFaults } from './check-declaration.js';
 import { clusterFaults, clusterNames, type ClusterSpecs } from './clusters.js';
-import { internals, keepsConditions, type AnyController, type Controller } from './controller.js';
+import { internals, keepsConditions, type Controller } from './controller.js';
 import { versionFaults, withOtherVersions, type Conversion } from './conversion.js';
 import { hasWebhooks, webhookFaults, type Webhook } from './webhook.js';
 
@@ -71,20 +71,7 @@ export function defineOperator(options: Operator): Operator {
   if (options.controllers.length === 0 && !hasWebhooks(options))
     faults.push({ path: ['controllers'], message: 'must be a list of at least one controller' });
   rejectFaults(subject, [...faults, ...versionFaults(options), ...webhookFaults(options)]);
-  return {
-    ...options,
-    controllers: options.controllers.map((one) => withOtherVersions(options, withPeers(options, one))),
-  };
-}
-
-function withPeers({ controllers }: Operator, given: Controller): AnyController {
-  const controller = internals(given);
-  if (controller.type !== 'syncers') return controller;
-  const peers = controllers
-    .map(internals)
-    .filter((one) => one.type === 'syncers')
-    .filter((one) => one !== controller && groupKind(one.kind) === groupKind(controller.kind));
-  return peers.length > 0 || controller.peers ? { ...controller, peers } : controller;
+  return { ...options, controllers: options.controllers.map((controller) => withOtherVersions(options, controller)) };
 }
 
 function controllerFaults(operator: Operator): Fault[] {

@@ -2,6 +2,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { Cache } from '../cache/cache.js';
 import { internals, type Controller } from '../dsl/controller.js';
 import { defineOperator, type Operator } from '../dsl/operator.js';
+import { withPeers } from '../dsl/peers.js';
 import type { EnqueueOptions, Key } from '../dsl/reconciler.js';
 import { servesWebhooks } from '../dsl/webhook.js';
 import { Connections } from '../engine/connections.js';
@@ -75,7 +76,7 @@ export interface Manager {
  * await manager.run(stop.signal);
  */
 export async function createManager(declared: Operator, options: ManagerOptions = {}): Promise<Manager> {
-  const operator = defineOperator(declared);
+  const operator = withPeers(defineOperator(declared));
   const resolved = resolveOptions(options, operator);
   const { clock = systemClock, logger = createLogger() } = options;
   for (const controller of operator.controllers.map(internals)) {

@@ -1,6 +1,7 @@
 import { defaultCluster } from '../dsl/clusters.js';
 import { internals, type SyncController } from '../dsl/controller.js';
 import type { Operator } from '../dsl/operator.js';
+import { withPeers } from '../dsl/peers.js';
 import { OfflineClusters } from '../engine/offline.js';
 import { passesFilter } from '../engine/owner-filter.js';
 import type { PassResult } from '../engine/pass/run-pass.js';
@@ -41,7 +42,9 @@ export class OfflineWorld {
   constructor(operator: Operator, objects: readonly object[], options: OfflineOptions) {
     const { namespace = 'default', clock = new FakeClock(0) } = options;
     this.clusters = new OfflineClusters(operator, clock);
-    const controllers = operator.controllers.map(internals).filter((controller) => controller.type === 'syncers');
+    const controllers = withPeers(operator)
+      .controllers.map(internals)
+      .filter((controller) => controller.type === 'syncers');
     for (const given of objects.map(identified).map((object) => inStoredVersion(operator, object))) {
       const access = accessTo(operator, given);
       if (!access[0]) continue;

@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { Cache, config } from '../../helpers/cache-operator.js';
 import { admin, cluster, newNamespace, type Json } from '../../helpers/cluster.js';
 import { startFaultProxy } from '../../faults/harness/proxy.js';
-import { testEngine } from '../../helpers/operator.js';
+import { testEngine, testManager } from '../../helpers/operator.js';
 import { cacheWithEngine, mapCalled } from '../../helpers/passes.js';
 import { asServiceAccount } from '../../helpers/rbac.js';
 
@@ -157,22 +157,23 @@ describe('not pruned', () => {
   });
 
   test('the children of syncers that move to another controller, unless that does not select the owner', async () => {
-    const { engine, sync, names, owner, controllerOf } = await cacheWithEngine();
+    const { sync, names, namespace, controllerOf } = await cacheWithEngine();
     const login = Cache.reads(Secret, { name: () => 'login' });
     const needy = mapCalled('', { needs: { login }, name: ({ needs }: Json) => needs.login.metadata.name });
     await sync({ a: mapCalled('moved'), b: mapCalled('dropped'), c: mapCalled('unselected'), login, needy });
-    const renamed = mapCalled('', { name: ({ owner }: Json) => owner.spec.secretName });
+    const renamed = mapCalled('', { needs: { absent }, name: ({ owner }: Json) => owner.spec.secretName });
     const defaults = ({ spec }: Json) => void (spec.secretName = 'moved');
     const selector = { tier: 'gold' };
-    const { controllers } = defineOperator({
-      name: 'test-operator',
-      controllers: [
-        controllerOf({}),
-        controllerOf({ renamed, login, needy }, { name: 'heir', conditions: false, defaults }),
-        controllerOf({ c: mapCalled('unselected') }, { name: 'gold', conditions: false, selector }),
-      ],
-    });
-    await engine.sync(controllers[0]!, owner);
+    const controllers = [
+      controllerOf({}),
+      // The heir waits, so that it cannot take the children over before the old controller prunes.
+      controllerOf({ absent, renamed, login, needy }, { name: 'heir', conditions: false, defaults }),
+      controllerOf({ c: mapCalled('unselected') }, { name: 'gold', conditions: false, selector }),
+    ];
+    const operator = defineOperator({ name: 'test-operator', controllers });
+    expect(operator.controllers[0]).toBe(controllers[0]);
+    const { manager } = await testManager(operator, { namespaces: [namespace] });
+    await manager.idle();
     expect(await names()).toEqual(['login', 'moved']);
   });
 
