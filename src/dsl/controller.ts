@@ -6,6 +6,7 @@ import type { Fault, KubeSyncerError } from '../support/errors.js';
 import { isObject } from '../support/json.js';
 import { checkDeclaration, rejectFaults } from './check-declaration.js';
 import { usesFaults } from './check-placement.js';
+import type { AnyConversion } from './conversion.js';
 import { orderSteps } from './graph.js';
 import type { Operations, StatusDraft } from './operations.js';
 import type { EventFilters, ReconcilerSpec, Use, Uses } from './reconciler.js';
@@ -116,6 +117,8 @@ export interface SyncController extends Defined, Omit<SyncersSpec<KubeObject, {}
   readonly steps: readonly Step[];
   /** The operator's other controllers of syncers for this kind, which may take over its children. */
   readonly peers?: readonly SyncController[];
+  /** The operator's conversions of this kind, since a peer may declare another version of it. */
+  readonly conversions?: readonly AnyConversion[];
 }
 
 /** A plain controller as the runtime sees it, without the author's types. */

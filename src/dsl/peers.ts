@@ -1,5 +1,6 @@
 import { groupKind } from '../kinds/kind.js';
 import { internals } from './controller.js';
+import { conversionsOf } from './conversion.js';
 import type { Operator } from './operator.js';
 
 /**
@@ -11,7 +12,8 @@ export function withPeers(operator: Operator): Operator {
   const syncing = all.filter((one) => one.type === 'syncers');
   const controllers = all.map((controller) => {
     const peers = syncing.filter((one) => one !== controller && groupKind(one.kind) === groupKind(controller.kind));
-    return controller.type === 'syncers' ? { ...controller, peers } : controller;
+    const conversions = conversionsOf(operator, controller.kind);
+    return controller.type === 'syncers' ? { ...controller, peers, conversions } : controller;
   });
   return { ...operator, controllers };
 }

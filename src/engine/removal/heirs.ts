@@ -1,3 +1,4 @@
+import { convert } from '../../conversion/convert.js';
 import { defaultCluster } from '../../dsl/clusters.js';
 import type { SyncController } from '../../dsl/controller.js';
 import type { Step } from '../../dsl/syncer.js';
@@ -5,10 +6,11 @@ import { groupKind } from '../../kinds/kind.js';
 import { matchesSelector } from '../../kinds/selector.js';
 import type { StoredObject } from '../../kinds/wire.js';
 import { freeze } from '../../support/json.js';
-import { edited } from '../lifecycle/prepare.js';
+import { checked, edited } from '../lifecycle/prepare.js';
 import { passesFilter } from '../owner-filter.js';
 import type { Outcomes } from '../pass/outcome.js';
 import type { Pass } from '../pass/pass.js';
+import { statusSchemas } from '../pass/report.js';
 import { StatusReads } from '../pass/status-reads.js';
 import { placedId } from '../target.js';
 import type { Unasked } from './candidate.js';
@@ -39,7 +41,7 @@ export function withHeirs(pass: Pass, outcomes: Outcomes, children: readonly Una
 
   for (const step of controller.steps) if (step.declaration.deletion === 'keep') consider(step, pass);
   for (const peer of controller.peers ?? []) {
-    if (scope.store(peer.cluster ?? defaultCluster) !== scope.store() || !maySelect(peer, pass.handle.stored)) continue;
+    if (scope.store(peer.cluster ?? defaultCluster) !== scope.store() || !maySelect(peer, pass)) continue;
     const view = asSeenBy(peer, pass);
     for (const step of peer.steps) consider(step, view);
   }
@@ -48,19 +50,38 @@ export function withHeirs(pass: Pass, outcomes: Outcomes, children: readonly Una
 
 // A peer reports the errors of its hooks in its own pass.
 
-function maySelect(peer: SyncController, owner: StoredObject): boolean {
+function maySelect(peer: SyncController, { controller, handle: { stored } }: Pass): boolean {
   try {
-    return matchesSelector(peer.selector ?? {}, owner.metadata.labels) && passesFilter(peer, owner);
+    if (!matchesSelector(peer.selector ?? {}, stored.metadata.labels)) return false;
+    return passesFilter(peer, inVersionOf(peer, controller, stored));
   } catch {
     return true;
   }
 }
 
-function asSeenBy({ kind, defaults }: SyncController, pass: Pass): Pass | undefined {
+/** The owner as the peer will prepare it, once both controllers have saved their migrations. */
+function asSeenBy(peer: SyncController, pass: Pass): Pass | undefined {
+  const { controller, handle } = pass;
   try {
-    const owner = defaults ? (freeze(edited(kind, pass.owner, 'defaults', defaults)) as StoredObject) : pass.owner;
+    const stored = inVersionOf(peer, controller, afterHook(controller, 'migrate', handle.stored));
+    const owner = afterHook(peer, 'defaults', checked(peer.kind, afterHook(peer, 'migrate', stored)).object);
     return { ...pass, owner, statusReads: new StatusReads(owner) };
   } catch {
     return undefined;
   }
+}
+
+/** Throws if the operator has no conversion to the peer's version. */
+function inVersionOf(
+  { kind }: SyncController,
+  { conversions = [] }: SyncController,
+  owner: StoredObject,
+): StoredObject {
+  const versions = { conversions, engineStatus: Object.keys(statusSchemas(true)), stored: undefined };
+  return freeze(convert(versions, owner, kind.apiVersion)) as StoredObject;
+}
+
+function afterHook(controller: SyncController, name: 'migrate' | 'defaults', owner: StoredObject): StoredObject {
+  const hook = controller[name];
+  return hook ? (freeze(edited(controller.kind, owner, name, hook)) as StoredObject) : owner;
 }

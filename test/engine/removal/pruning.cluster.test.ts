@@ -1,6 +1,7 @@
-import { ClusterRole, ConfigMap, defineOperator } from 'kube-syncer';
+import { ClusterRole, ConfigMap, defineController, defineConversion, defineKind, defineOperator } from 'kube-syncer';
 import { PersistentVolumeClaim, Secret, Service } from 'kube-syncer';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { withPeers } from '../../../src/dsl/peers.js';
 import { Cache, config } from '../../helpers/cache-operator.js';
 import { admin, cluster, newNamespace, type Json } from '../../helpers/cluster.js';
 import { startFaultProxy } from '../../faults/harness/proxy.js';
@@ -175,6 +176,33 @@ describe('not pruned', () => {
     const { manager } = await testManager(operator, { namespaces: [namespace] });
     await manager.idle();
     expect(await names()).toEqual(['login', 'moved']);
+  });
+
+  test('a moved child that the other controller wants only of the migrated or converted owner', async () => {
+    const { engine, sync, names, owner, controllerOf } = await cacheWithEngine({ memory: 'persistent' });
+    await sync({ a: mapCalled('migrated'), b: mapCalled('converted'), c: mapCalled('dropped') });
+    const migrate = ({ spec }: Json) => void (spec.memory = spec.memory.replace('persistent', 'disk'));
+    const a = mapCalled('migrated', { when: ({ owner }: Json) => owner.spec.memory === 'disk' });
+    const V2: Json = defineKind({
+      apiVersion: 'test.kube-syncer.dev/v2',
+      kind: 'Cache',
+      plural: 'caches',
+      schema: { type: 'object', properties: { spec: { type: 'object', properties: { store: { type: 'string' } } } } },
+    });
+    const conversion = defineConversion<Json, Json>(Cache, V2, {
+      up: ({ spec }: Json) => ({ spec: { store: spec.memory } }),
+      down: ({ spec }: Json) => ({ spec: { secretName: 'login', memory: spec.store } }),
+    });
+    const hasStore = ({ spec }: Json) => spec.store !== undefined;
+    const b = V2.owns(ConfigMap, { name: () => 'converted', when: ({ owner }: Json) => hasStore(owner), mutate() {} });
+    const controllers = [
+      controllerOf({}),
+      controllerOf({ a }, { name: 'migrating', conditions: false, migrate }),
+      defineController(V2, { name: 'newer', conditions: false, filter: hasStore, syncers: { b } }),
+    ];
+    const operator = withPeers(defineOperator({ name: 'test-operator', controllers, conversions: [conversion] }));
+    await engine.sync(operator.controllers[0]!, owner);
+    expect(await names()).toEqual(['converted', 'migrated']);
   });
 
   test('a claim, while any step that could want it has not run', async () => {
