@@ -201,7 +201,8 @@ export class Informer {
 
     const isNews = error.message !== earlier?.message;
     const fields = { error: error.message };
-    if (isExpected?.(error)) this.#logger[isNews ? 'info' : 'debug'](fields, 'Objects of this optional kind are skipped');
+    if (isExpected?.(error))
+      this.#logger[isNews ? 'info' : 'debug'](fields, 'Objects of this optional kind are skipped');
     else this.#logger[isNews ? 'warn' : 'debug'](fields, 'The cache is out of touch with the cluster; trying again');
     this.#emit(this.#errorHandlers, error);
     if (isLasting && (!earlierLasting || codeOf(earlierLasting) !== codeOf(error)))
