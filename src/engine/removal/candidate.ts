@@ -21,6 +21,8 @@ export interface Unasked extends InCluster {
   readonly isLocal: boolean;
   /** The step that wants it now, if that keeps its children or belongs to another controller of the owner. */
   readonly heir?: Step | undefined;
+  /** The steps of the owner's other controllers that have to be done, or to replace their pods, before it goes. */
+  readonly awaitedPeers?: readonly Step[] | undefined;
   /** Set when its syncer is about to write, and has `deleteBeforeCreate`. */
   readonly isInTheWay?: boolean;
 }

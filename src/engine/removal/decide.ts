@@ -93,7 +93,8 @@ function unaskedChild(child: Unasked, situation: Situation): Verdict {
   const reason = maker ? `${maker.key} no longer wants it` : `its syncer ${annotation.syncer} is gone`;
   const assumed = ofKind.filter((step) => wishes.get(step)?.areAssumed && !after.includes(step));
   const outgoing = mayBeMounted ? awaitedByOutgoingWorkloads(child, mounters, situation, onItsMerits) : [];
-  const awaited = steps.filter((step) => [undone, rolling, outgoing].some((some) => some.includes(step)));
+  const pending = new Set([...undone, ...rolling, ...outgoing, ...(child.awaitedPeers ?? [])]);
+  const awaited = [...new Set([...steps, ...pending])].filter((step) => pending.has(step));
   if (awaited.length === 0) return { action: 'remove', after: [...after, ...assumed], reason };
   const pods = rolling.length > 0 ? `, but the old pods of ${rolling.map(({ key }) => key).join(', ')} may use it` : '';
   return { action: 'wait', after: awaited, reason: reason + pods };

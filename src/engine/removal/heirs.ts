@@ -22,7 +22,6 @@ import { foreseeChildren } from './wishes.js';
  * controller. This notes the step that wants each child now, if that step keeps its children or is a peer's.
  */
 export function withHeirs(pass: Pass, outcomes: Outcomes, children: readonly Unasked[]): readonly Unasked[] {
-  const { scope, controller } = pass;
   const open = children.filter(({ annotation }) => !annotation.keep);
   if (open.length === 0) return children;
   const heirs = new Map<Unasked, Step>();
@@ -32,20 +31,29 @@ export function withHeirs(pass: Pass, outcomes: Outcomes, children: readonly Una
     if (ofKind.length === 0) return;
     const targets = view && foreseeChildren(view, step, outcomes);
     const named = targets && new Set(targets.map(placedId));
-    // A step that cannot tell its names yet is recognised by its key.
-    const hasMoved = !controller.steps.some(({ key }) => key === step.key);
+    // A step that cannot tell its names yet is recognised by its key, and so is one that keeps its old children.
+    const goesByKey = (!named || step.declaration.deletion === 'keep') && isGone(pass, step.key);
     for (const child of ofKind)
-      if (named ? named.has(placedId(child.target)) : hasMoved && child.annotation.syncer === step.key)
+      if (named?.has(placedId(child.target)) === true || (goesByKey && child.annotation.syncer === step.key))
         heirs.set(child, step);
   };
 
-  for (const step of controller.steps) if (step.declaration.deletion === 'keep') consider(step, pass);
-  for (const peer of controller.peers ?? []) {
-    if (scope.store(peer.cluster ?? defaultCluster) !== scope.store() || !maySelect(peer, pass)) continue;
-    const view = asSeenBy(peer, pass);
-    for (const step of peer.steps) consider(step, view);
-  }
+  for (const step of pass.controller.steps) if (step.declaration.deletion === 'keep') consider(step, pass);
+  for (const { peer, view } of peersOf(pass)) for (const step of peer.steps) consider(step, view);
   return children.map((child) => ({ ...child, heir: heirs.get(child) }));
+}
+
+/** Whether the controller has no syncer of this key. */
+export function isGone({ controller }: Pass, syncer: string | undefined): boolean {
+  return !controller.steps.some(({ key }) => key === syncer);
+}
+
+/** The other controllers that may select the owner, each with the pass as it would see it, if that can be told. */
+export function peersOf(pass: Pass): { peer: SyncController; view: Pass | undefined }[] {
+  const { scope, controller } = pass;
+  return (controller.peers ?? [])
+    .filter((peer) => scope.store(peer.cluster ?? defaultCluster) === scope.store() && maySelect(peer, pass))
+    .map((peer) => ({ peer, view: asSeenBy(peer, pass) }));
 }
 
 // A peer reports the errors of its hooks in its own pass.

@@ -37,6 +37,8 @@ export interface Remainder {
 }
 
 const nextLookUpsAfterMs = 1000;
+// A change of another controller's child starts no pass of this one.
+const peerPollMs = 10_000;
 
 const idOf = ({ object }: Unasked): string => identify(object, object.metadata);
 
@@ -166,6 +168,7 @@ export class Remover {
     const keptIds = new Set(search.children.filter((child) => isKeptByPolicy(child, controller)).map(idOf));
     const failure = postponed.map(({ cluster }) => silent.get(scope.store(cluster))).find(Boolean);
     const isCutShort = postponed.length > 0 && !failure;
+    const pollMs = left.some(({ awaitedPeers }) => awaitedPeers?.length) ? peerPollMs : undefined;
     return {
       lists: (entry) =>
         isPending(entry) || (keptIds.has(identify(entry, entry)) && containers.some((one) => mayHold(one, entry))),
@@ -173,7 +176,7 @@ export class Remover {
       waiting: isCutShort
         ? `${postponed.length} children of kinds that are no longer declared are still to be looked up`
         : undefined,
-      againAfterMs: isCutShort ? nextLookUpsAfterMs : undefined,
+      againAfterMs: isCutShort ? nextLookUpsAfterMs : pollMs,
       failure,
       hasUnsearched: silent.size > 0,
       unreachable: [...unreachable, ...unlisted.map(({ kind }) => kind)],

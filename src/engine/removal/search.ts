@@ -20,6 +20,7 @@ import {
 import { provenAnnotation } from '../writes/ownership.js';
 import type { Unasked, Unseen } from './candidate.js';
 import { isContainer } from './consequences.js';
+import { withAwaitedPeers } from './hand-over.js';
 import { withHeirs } from './heirs.js';
 import { declaredSites, type DeclaredSite, type Site } from './sites.js';
 
@@ -48,7 +49,7 @@ const mostNamespacesApart = 8;
  */
 export async function searchChildren(pass: Pass, outcomes: Outcomes, source: Source): Promise<Search> {
   const search = await new ChildSearch(pass, syncedIn(outcomes)).run(source);
-  return { ...search, children: withHeirs(pass, outcomes, search.children) };
+  return { ...search, children: await withAwaitedPeers(pass, withHeirs(pass, outcomes, search.children)) };
 }
 
 class ChildSearch {

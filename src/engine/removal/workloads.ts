@@ -25,6 +25,10 @@ export function isWorkload(kind: KindRef): boolean {
   return podCounts.has(groupKind(kind));
 }
 
+export function mayRunPods(kind: KindRef): boolean {
+  return isWorkload(kind) || otherPodSources.has(groupKind(kind));
+}
+
 /** Whether the object is a pod or starts pods, and has not finished. */
 export function runsPods(object: KubeObject): boolean {
   if (!otherPodSources.has(groupKind(object))) return isWorkload(object);

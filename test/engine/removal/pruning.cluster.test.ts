@@ -1,7 +1,8 @@
 import { ClusterRole, ConfigMap, defineController, defineConversion, defineKind, defineOperator } from 'kube-syncer';
-import { PersistentVolumeClaim, Secret, Service } from 'kube-syncer';
+import { DaemonSet, merge, PersistentVolumeClaim, Secret, Service } from 'kube-syncer';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { withPeers } from '../../../src/dsl/peers.js';
+import { readyStatus } from '../../../src/testing/ready-status.js';
 import { Cache, config } from '../../helpers/cache-operator.js';
 import { admin, cluster, newNamespace, type Json } from '../../helpers/cluster.js';
 import { startFaultProxy } from '../../faults/harness/proxy.js';
@@ -203,6 +204,58 @@ describe('not pruned', () => {
     const operator = withPeers(defineOperator({ name: 'test-operator', controllers, conversions: [conversion] }));
     await engine.sync(operator.controllers[0]!, owner);
     expect(await names()).toEqual(['converted', 'migrated']);
+  });
+
+  test.each([
+    ['is renamed as it moves along', 'new', () => 'web'],
+    ['is removed', undefined, () => 'web'],
+    ['is renamed, and the workload is named by a need', 'new', ({ needs }: Json) => needs.settings && 'web'],
+  ])('what the pods of a moved workload still mount, if it %s', async (_, newName, name) => {
+    const { engine, sync, names, owner, namespace, controllerOf } = await cacheWithEngine();
+    const syncersOf = (mapName: string | undefined) => {
+      const envFrom = mapName ? [{ configMapRef: { name: mapName } }] : [];
+      const pod = {
+        metadata: { labels: { app: 'web' } },
+        spec: { containers: [{ name: 'web', image: 'web', envFrom }] },
+      };
+      const web = Cache.owns(DaemonSet, {
+        needs: mapName ? { settings: mapCalled(mapName) } : {},
+        name,
+        mutate: (draft: Json) => merge(draft, { spec: { selector: { matchLabels: { app: 'web' } }, template: pod } }),
+      } as Json);
+      return { web };
+    };
+    const rollOut = async () => {
+      const web = await admin.get(DaemonSet, { namespace, name: 'web' });
+      await admin.patchStatus(DaemonSet, web.metadata, { status: readyStatus(web) });
+    };
+    await sync(syncersOf('old'));
+    await rollOut();
+    const controllers = [controllerOf({}), controllerOf(syncersOf(newName), { name: 'heir', conditions: false })];
+    const [former, heir] = withPeers(defineOperator({ name: 'test-operator', controllers })).controllers;
+    const isLeft = async () => {
+      const { againAfterMs } = await engine.sync(former!, owner);
+      return [(await names()).includes('old'), againAfterMs !== undefined];
+    };
+    expect(await isLeft()).toEqual([true, true]);
+    const { changes } = await engine.plan(former!, owner);
+    expect(changes).toMatchObject([{ name: 'old', awaits: expect.arrayContaining(['web']) }]);
+    await engine.sync(heir!, owner);
+    expect(await isLeft()).toEqual([true, true]);
+    await rollOut();
+    expect(await isLeft()).toEqual([false, false]);
+  });
+
+  test('the old child of a syncer that moves, until its new one is there, or for good if it keeps them', async () => {
+    const { engine, sync, names, owner, controllerOf } = await cacheWithEngine();
+    await sync({ a: mapCalled('a1'), b: mapCalled('b1') });
+    const moved = { a: mapCalled('a2'), b: mapCalled('b2', { deletion: 'keep' }) };
+    const controllers = [controllerOf({}), controllerOf(moved, { name: 'heir', conditions: false })];
+    const [former, heir] = withPeers(defineOperator({ name: 'test-operator', controllers })).controllers;
+    await engine.sync(former!, owner);
+    expect(await names()).toEqual(['a1', 'b1']);
+    for (const controller of [heir!, former!]) await engine.sync(controller, owner);
+    expect(await names()).toEqual(['a2', 'b1', 'b2']);
   });
 
   test('a claim, while any step that could want it has not run', async () => {
