@@ -18,8 +18,10 @@ export async function markIfKept(pass: Pass, scope: Scope, child: Unasked, outco
   const { target, object, annotation, isLocal, proof } = child;
   const maker = child.heir ?? controller.steps.find(({ key }) => key === annotation.syncer);
   if (annotation.keep || !isKeptByPolicy(child, controller) || (maker && outcomes.get(maker)?.paused)) return;
-  // The operator may patch only the kinds that are still declared.
-  const sites = declaredSites(pass).filter(({ store, isRetired }) => store === target.store && !isRetired);
+  // The operator may patch only the kinds that are still declared, here or by the controller that the syncer moved to.
+  const steps = child.heir ? [...controller.steps, child.heir] : controller.steps;
+  const declared = declaredSites({ ...pass, controller: { ...controller, steps } });
+  const sites = declared.filter(({ store, isRetired }) => store === target.store && !isRetired);
   if (!sites.some(({ kind }) => groupKind(kind) === groupKind(object))) return;
 
   const terms = { byReference: false, sameCluster: isLocal, adopt: false };

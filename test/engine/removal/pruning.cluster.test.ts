@@ -258,6 +258,19 @@ describe('not pruned', () => {
     expect(await names()).toEqual(['a2', 'b1', 'b2']);
   });
 
+  test.each([
+    ['waits', 'data', { absent }],
+    ['names another child', 'other', {}],
+  ])("a child with its owner, if its syncer moves, gains deletion: 'keep' and %s", async (_, name, needs) => {
+    const { engine, sync, owner, namespace, controllerOf } = await cacheWithEngine();
+    await sync({ a: mapCalled('data') });
+    const a = mapCalled(name, { deletion: 'keep', needs });
+    const controllers = [controllerOf({}), controllerOf({ a }, { name: 'heir', conditions: false })];
+    for (const controller of withPeers(defineOperator({ name: 'test-operator', controllers })).controllers)
+      await engine.sync(controller, owner);
+    expect((await admin.get(ConfigMap, { namespace, name: 'data' })).metadata.ownerReferences).toBeUndefined();
+  });
+
   test('a claim, while any step that could want it has not run', async () => {
     const { sync, namespace } = await cacheWithEngine();
     const claim = (options: Json) =>
