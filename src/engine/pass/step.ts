@@ -154,7 +154,7 @@ function failed({ step, handle, isAhead }: StepRun, error: unknown): { failure?:
  * Salted with the owner's name and not its uid, so that they still hold after a restore from a backup. A child with
  * another hash is deleted, so its hash does not depend on what its cluster is called.
  */
-function onceHashes(run: StepRun, context: StepContext): { onOwner: string; onChild: string } | undefined {
+export function onceHashes(run: StepSetting, context: StepContext): { onOwner: string; onChild: string } | undefined {
   const { key, declaration } = run.step;
   const { oncePer } = declaration;
   if (!oncePer) return undefined;

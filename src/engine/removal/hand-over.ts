@@ -5,6 +5,8 @@ import type { Step } from '../../dsl/syncer.js';
 import { isReady } from '../../kinds/readiness.js';
 import type { StoredObject } from '../../kinds/wire.js';
 import { isUnserved } from '../failure.js';
+import { controllerId } from '../lifecycle/owner.js';
+import { readProgress } from '../lifecycle/progress.js';
 import type { Pass } from '../pass/pass.js';
 import { placedId, targetOf } from '../target.js';
 import { annotationOf, ownerLabel, type OwnershipAnnotation } from '../writes/ownership-annotation.js';
@@ -12,7 +14,7 @@ import { provenAnnotation } from '../writes/ownership.js';
 import type { Unasked } from './candidate.js';
 import { isGone, peersOf } from './heirs.js';
 import { declaredSites, ownedKindsOf } from './sites.js';
-import { foreseeChildren } from './wishes.js';
+import { foreseeChildren, isRecordedAsDone } from './wishes.js';
 import { hasOldPods, hasUncountedPods, isMountable, mayRunPods, runsPods } from './workloads.js';
 
 /** How far a peer's step has come. This pass has no outcome for it, so its children have to tell. */
@@ -88,8 +90,11 @@ async function lookAt(
       ? hasOldPods(object) || (immutable === 'recreate' && hasUncountedPods(object))
       : runsPods(object);
   const isComplete = ifServed === true || found.size >= (named?.size ?? 0);
+  // A child whose `oncePer` work is done may be gone for good, as a finished Job is after its time to live.
+  const { done } = readProgress(pass.handle.stored, controllerId(scope.operator, peer.name));
+  const isOver = view !== undefined && isRecordedAsDone(view, step, done);
   return {
-    isDone: isComplete && objects.every((object) => isTakenOver(object) && (!ready || isReady(object))),
+    isDone: isOver || (isComplete && objects.every((object) => isTakenOver(object) && (!ready || isReady(object)))),
     rolling: objects.filter(mayRunOldPods),
   };
 }

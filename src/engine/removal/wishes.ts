@@ -2,7 +2,7 @@ import type { Step } from '../../dsl/syncer.js';
 import { groupKind } from '../../kinds/kind.js';
 import { awaitedBy, isDone, lacksInput, type Outcomes } from '../pass/outcome.js';
 import type { Pass } from '../pass/pass.js';
-import { batchesOf } from '../pass/step.js';
+import { batchesOf, onceHashes } from '../pass/step.js';
 import type { Target } from '../target.js';
 import { verbOf } from '../verbs/index.js';
 import type { StepContext } from '../verbs/verb.js';
@@ -37,6 +37,14 @@ export function foreseeChildren(pass: Pass, step: Step, outcomes: Outcomes): Tar
   return children
     ? withoutMissingNeeds(pass, step, outcomes, (contexts) => contexts.map((one) => children.targetOf(setting, one)))
     : [];
+}
+
+/** Whether these hashes show that all of a step's `oncePer` work is done, as far as the owner alone tells. */
+export function isRecordedAsDone(pass: Pass, step: Step, done: readonly string[]): boolean {
+  if (!step.declaration.oncePer) return false;
+  const setting = { scope: pass.scope, owner: pass.owner, step };
+  const isRecorded = (context: StepContext): boolean => done.includes(onceHashes(setting, context)?.onOwner ?? '');
+  return withoutMissingNeeds(pass, step, new Map(), (contexts) => contexts.every(isRecorded)) === true;
 }
 
 /** What the steps that are not done would ask to have removed. */

@@ -271,6 +271,22 @@ describe('not pruned', () => {
     expect((await admin.get(ConfigMap, { namespace, name: 'data' })).metadata.ownerReferences).toBeUndefined();
   });
 
+  test("the old child of a syncer that moves, until a dependent's oncePer work is done, even if that child is gone", async () => {
+    const { engine, sync, names, owner, namespace, controllerOf } = await cacheWithEngine();
+    await sync({ a: mapCalled('old') });
+    const a = mapCalled('new');
+    const moved = { a, copy: mapCalled('copy', { needs: { a }, oncePer: () => 'v1' }) };
+    const controllers = [controllerOf({}), controllerOf(moved, { name: 'heir', conditions: false })];
+    const [former, heir] = withPeers(defineOperator({ name: 'test-operator', controllers })).controllers;
+    await engine.sync(controllerOf({ a }, { name: 'heir', conditions: false }), owner);
+    await engine.sync(former!, owner);
+    expect(await names()).toEqual(['new', 'old']);
+    await engine.sync(heir!, owner);
+    await admin.delete(ConfigMap, { namespace, name: 'copy' });
+    const { againAfterMs } = await engine.sync(former!, owner);
+    expect([await names(), againAfterMs]).toEqual([['new'], undefined]);
+  });
+
   test('a claim, while any step that could want it has not run', async () => {
     const { sync, namespace } = await cacheWithEngine();
     const claim = (options: Json) =>
